@@ -1,0 +1,5 @@
+//! The devices, and the data on them.
+
+mod residence;
+
+pub use residence::*;

@@ -1,0 +1,1 @@
+//! Prints host code as Rust.

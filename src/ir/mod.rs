@@ -1,0 +1,21 @@
+//! The one typed IR. Host code, OpenACC regions, `!$cuf` loops and CUDA Fortran all lower to it.
+//!
+//! Sema builds the *full* form. `transform::normalize` reduces it to the *normal* form, which is
+//! all that later stages see; whatever only the full form may hold says so.
+
+mod build;
+mod device;
+mod entity;
+mod expr;
+mod intrinsic;
+mod io;
+mod stmt;
+mod visit;
+
+pub use device::*;
+pub use entity::*;
+pub use expr::*;
+pub use intrinsic::*;
+pub use io::*;
+pub use stmt::*;
+pub use visit::*;

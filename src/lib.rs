@@ -1,0 +1,12 @@
+//! Translates OpenACC and CUDA Fortran into CUDA C++ kernels and host Rust.
+//!
+//! The modules are the pipeline; `docs/architecture.md` is the map.
+
+pub mod analysis;
+pub mod diagnostic;
+pub mod emit;
+pub mod ir;
+pub mod sema;
+pub mod source;
+pub mod syntax;
+pub mod transform;

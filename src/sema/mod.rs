@@ -1,0 +1,1 @@
+//! Syntax trees to the IR: names, types and constants.

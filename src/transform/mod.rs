@@ -1,0 +1,4 @@
+//! IR to IR.
+
+pub mod normalize;
+pub mod offload;

@@ -1,0 +1,1 @@
+//! Reduces the full IR to its normal form.

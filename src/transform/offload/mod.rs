@@ -1,0 +1,1 @@
+//! Turns compute regions and CUDA Fortran procedures into kernels and launches.
