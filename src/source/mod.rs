@@ -43,3 +43,24 @@ impl Sources {
         &self.files[file.0 as usize].1
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Free,
+    Fixed,
+}
+
+/// How to read a file.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `NAME` or `NAME=VALUE`, as after `-D`.
+    pub defines: Vec<String>,
+    pub include_folders: Vec<String>,
+    /// Overrides the extension.
+    pub form: Option<Form>,
+    /// Reads every file as CUDA Fortran.
+    pub cuda: bool,
+}
+
+/// Gives the content of an included file, if there is one at that path.
+pub type ReadFile<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
