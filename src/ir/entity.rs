@@ -110,7 +110,8 @@ pub struct Variable {
     pub space: Space,
     pub attributes: Attributes,
     /// The value of a constant, the initial value of a static or a component's default, in the
-    /// variable's type. A scalar fills an array.
+    /// variable's type. A scalar fills an array; otherwise an array of any rank has a constructor
+    /// of scalars in array element order.
     pub initial: Option<Expr>,
 }
 

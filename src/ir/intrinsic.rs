@@ -146,7 +146,9 @@ intrinsics! {
         IsContiguous "is_contiguous" "array",
         Lbound "lbound" "array dim? kind?",
         Len "len" "string kind?",
+        Loc "loc" "x",
         Present "present" "a",
+        Rank "rank" "a",
         SameTypeAs "same_type_as" "a b",
         Shape "shape" "source kind?",
         Size "size" "array dim? kind?",
@@ -188,13 +190,21 @@ intrinsics! {
     Subroutine {
         CpuTime "cpu_time" "time!",
         DateAndTime "date_and_time" "date!? time!? zone!? values!?",
+        ExecuteCommandLine "execute_command_line" "command wait? exitstat!? cmdstat!? cmdmsg!?",
+        Exit "exit" "status?",
         GetCommand "get_command" "command!? length!? status!?",
         GetCommandArgument "get_command_argument" "number value!? length!? status!?",
         GetEnvironmentVariable "get_environment_variable" "name value!? length!? status!? trim_name?",
         MoveAlloc "move_alloc" "from! to!",
         RandomNumber "random_number" "harvest!",
         RandomSeed "random_seed" "size!? put? get!?",
+        Sleep "sleep" "seconds",
         SystemClock "system_clock" "count!? count_rate!? count_max!?",
+        // No source can name these two. `Conform` gives an allocatable these extents, from 1,
+        // unless it has them already. `PointAt` aims a pointer at an address that `loc` or C
+        // gave, with a lower and an upper bound for each dimension.
+        Conform "<conform>" "array! extents ...",
+        PointAt "<point_at>" "pointer! address bounds ...",
     }
     Device {
         ActiveMask "activemask" "",

@@ -245,6 +245,8 @@ impl Intrinsic {
     fn access(self, position: usize) -> Access {
         match self {
             Self::MoveAlloc => Access::Rebind,
+            Self::Conform | Self::PointAt if position == 0 => Access::Rebind,
+            Self::Loc => Access::Address,
             Self::Associated if position == 1 => Access::Address,
             _ if self.writes(position) => Access::Update,
             _ if self.class() == IntrinsicClass::Inquiry && position == 0 => Access::Inquire,
