@@ -39,3 +39,12 @@ pub(crate) fn try_fill(_target: &Place, _value: &[u8]) -> bool {
 
 /// Waits for kernels that print. Call before host output and before the program ends.
 pub(crate) fn flush_output() {}
+
+/// Reduces a whole array on the device if that is where it is current. `name` is `sum`, `product`,
+/// `maxval`, `minval`, `count`, `any` or `all`. Says whether it did.
+pub(crate) fn try_reduce(_name: &str, _array: &Place, _result: &mut [u8]) -> bool {
+    false
+}
+
+/// Waits for the device and reports a failed kernel. Call when the program ends normally.
+pub fn finish() {}
