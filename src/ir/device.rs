@@ -1,6 +1,6 @@
-//! OpenACC directives, CUDA Fortran launches, and the kernels that they become.
+//! OpenACC directives, CUDA Fortran launches, and the launches that they become.
 
-use super::{Access, Block, Call, Expr, KernelId, Name};
+use super::{Access, Block, Call, Expr, KernelId, VarId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DeviceStmt {
@@ -28,6 +28,8 @@ pub enum DeviceStmt {
     Chevron { call: Call, geometry: Chevrons },
     /// Made by `transform::offload`.
     Launch(Launch),
+    /// In a kernel: one thread of a team runs the body, then gives the others these scalars.
+    Leader { body: Block, shared: Vec<VarId> },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -127,6 +129,18 @@ pub struct LoopDirective {
     pub reductions: Vec<Reduction>,
     /// From array syntax or `do concurrent`, not from `!$acc loop`.
     pub implied: bool,
+    /// Set by `transform::offload` on a loop of a kernel whose iterations go to several threads.
+    pub axis: Option<Axis>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    /// Consecutive threads take consecutive iterations.
+    X,
+    Y,
+    Z,
+    /// The threads of one team, which wait for each other after the loop.
+    Lanes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -177,16 +191,23 @@ pub struct Chevrons {
     pub stream: Option<Expr>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Kernel {
-    pub name: Name,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub kernel: KernelId,
-    /// What the host evaluates for the launch, and how the kernel uses each.
+    /// One for each parameter, with how the kernel uses it. An absent argument is `Null`.
     pub operands: Vec<(Expr, Access)>,
+    pub extent: Extent,
+    /// The bytes of run-time-sized work arrays that a thread needs, if the host can tell.
+    pub workspace: Option<Expr>,
+    /// The same for the work arrays that a team shares.
+    pub team_space: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Extent {
+    /// The likely trip counts along x, y and z. They only size the grid: any grid is correct.
+    Trips(Vec<Option<Expr>>),
+    Chevrons(Box<Chevrons>),
 }
 
 macro_rules! device_walks {
@@ -196,6 +217,13 @@ macro_rules! device_walks {
                 let Self { condition, queue, wait } = self;
                 let values = [condition, queue].into_iter().flatten().chain(wait.$iter().flatten());
                 values.for_each(|value| visit(value, Access::Read));
+            }
+        }
+
+        impl Chevrons {
+            fn $operands<'a>(&'a $($mutable)? self, visit: &mut dyn FnMut(&'a $($mutable)? Expr, Access)) {
+                let Self { grid, block, shared_bytes, stream } = self;
+                [grid, block].into_iter().chain(shared_bytes).chain(stream).for_each(|value| visit(value, Access::Read));
             }
         }
 
@@ -225,12 +253,19 @@ macro_rules! device_walks {
                     Self::Configure { device_number, default_async, condition, .. } => {
                         [device_number, default_async, condition].into_iter().flatten().for_each(|value| visit(value, Read));
                     }
-                    Self::Atomic { .. } => {}
-                    Self::Chevron { call, geometry: Chevrons { grid, block, shared_bytes, stream } } => {
-                        [grid, block].into_iter().chain(shared_bytes).chain(stream).for_each(|value| visit(value, Read));
+                    Self::Atomic { .. } | Self::Leader { .. } => {}
+                    Self::Chevron { call, geometry } => {
+                        geometry.$operands(visit);
                         call.$operands(visit);
                     }
-                    Self::Launch(launch) => launch.operands.$iter().for_each(|(operand, access)| visit(operand, *access)),
+                    Self::Launch(Launch { operands, extent, workspace, team_space, .. }) => {
+                        match extent {
+                            Extent::Trips(trips) => trips.$iter().flatten().for_each(|count| visit(count, Read)),
+                            Extent::Chevrons(geometry) => geometry.$operands(visit),
+                        }
+                        [workspace, team_space].into_iter().flatten().for_each(|bytes| visit(bytes, Read));
+                        operands.$iter().for_each(|(operand, access)| visit(operand, *access));
+                    }
                 }
             }
 
@@ -239,7 +274,8 @@ macro_rules! device_walks {
                     Self::Compute(Compute { body, .. })
                     | Self::Data { body, .. }
                     | Self::HostData { body, .. }
-                    | Self::Atomic { body, .. } => visit(body),
+                    | Self::Atomic { body, .. }
+                    | Self::Leader { body, .. } => visit(body),
                     _ => {}
                 }
             }

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use la_arena::{Arena, Idx};
 use smol_str::SmolStr;
 
-use super::{Block, DataClause, Expr, Kernel, Level};
+use super::{Block, DataClause, Expr, Kernel, Level, Remark};
 use crate::source::{Comments, Span};
 
 /// A Fortran name in the spelling of its declaration. Names need not be unique: handles are.
@@ -30,6 +30,7 @@ pub struct Program {
     pub labels: Arena<Label>,
     /// Empty until `transform::offload`.
     pub kernels: Arena<Kernel>,
+    pub remarks: Vec<Remark>,
     pub main: Option<ProcId>,
 }
 
