@@ -4,4 +4,19 @@
 
 pub mod device;
 pub mod failure;
+pub mod io;
+pub mod library;
 pub mod memory;
+pub mod program;
+
+/// What generated code names without a path.
+pub mod prelude {
+    pub use crate::memory::{
+        Allocatable, Area, Arguments, Array, Boxed, Chars, Class, Complex, Complex32, Complex64,
+        Data, Descriptor, Global, Logical, Logical1, Logical2, Logical8, Place, Pointer, Procedure,
+        Record, STAR, Sequence, Str, Text, Unlimited, Var, allocation_message, allocation_status,
+        finalise_on_exit, optional, reinterpret, reset, text,
+    };
+    pub use crate::program::*;
+    pub use crate::{self as rt, Fixed, globals, record, s};
+}
