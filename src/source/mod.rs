@@ -1,4 +1,17 @@
-//! Source files and positions in them.
+//! Source files, positions in them, and their reading into logical lines.
+
+mod condition;
+mod line;
+mod macros;
+mod preprocess;
+mod reader;
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+pub use line::{Line, LineKind};
+pub use reader::read_lines;
 
 /// One reading of a file. A file that is included twice has two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,10 +35,35 @@ pub struct Comments {
     pub beside: Option<String>,
 }
 
+impl Comments {
+    /// Whether there is more than blank lines.
+    pub fn has_text(&self) -> bool {
+        self.beside.is_some() || self.above.iter().any(Option::is_some)
+    }
+
+    /// Takes over the text of `other`, which belonged to a line that has no place of its own.
+    pub fn absorb(&mut self, other: Comments) {
+        self.above.extend(other.above.into_iter().filter(Option::is_some));
+        if let Some(text) = other.beside {
+            self.add_beside(text);
+        }
+    }
+
+    fn add_beside(&mut self, text: String) {
+        match &mut self.beside {
+            Some(beside) => *beside = format!("{beside}; {}", text.trim_start()),
+            None => self.beside = Some(text),
+        }
+    }
+}
+
 /// Every file that a translation has read.
 #[derive(Debug, Default)]
 pub struct Sources {
     files: Vec<(String, Vec<u8>)>,
+    included_at: FxHashMap<FileId, Span>,
+    /// The definition of the first macro that was expanded on a line.
+    expansions: FxHashMap<(FileId, u32), Span>,
 }
 
 impl Sources {
@@ -41,6 +79,20 @@ impl Sources {
 
     pub fn text(&self, file: FileId) -> &[u8] {
         &self.files[file.0 as usize].1
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
+    }
+
+    /// The `include` line that brought `file` in.
+    pub fn included_at(&self, file: FileId) -> Option<Span> {
+        self.included_at.get(&file).copied()
+    }
+
+    /// The `#define` of the first macro that was expanded on the line of `span`.
+    pub fn macro_behind(&self, span: Span) -> Option<Span> {
+        self.expansions.get(&(span.file, span.line)).copied()
     }
 }
 
@@ -60,6 +112,50 @@ pub struct Options {
     pub form: Option<Form>,
     /// Reads every file as CUDA Fortran.
     pub cuda: bool,
+    /// Preprocesses every file, not only those with an upper-case extension or a `#` line.
+    pub preprocess: bool,
+    /// The last column of fixed form, if it is not 72.
+    pub fixed_width: Option<usize>,
+}
+
+impl Options {
+    pub fn form_of(&self, path: &str) -> Form {
+        let fixed = ["f", "for", "ftn", "fpp", "f77"].contains(&&*extension(path).to_lowercase());
+        self.form.unwrap_or(if fixed { Form::Fixed } else { Form::Free })
+    }
+
+    pub fn is_cuda(&self, path: &str) -> bool {
+        self.cuda || extension(path).eq_ignore_ascii_case("cuf")
+    }
+}
+
+/// Whether `path` has the extension of a Fortran source file.
+pub fn is_fortran(path: &str) -> bool {
+    ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08", "f18", "cuf"]
+        .contains(&&*extension(path).to_lowercase())
+}
+
+fn extension(path: &str) -> &str {
+    Path::new(path).extension().and_then(|text| text.to_str()).unwrap_or("")
+}
+
+/// Whether `byte` can continue a name.
+pub fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
+}
+
+/// The rest of `text`, if it starts with `prefix` in either case.
+fn strip_word<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
+    let (head, rest) = text.split_at_checked(prefix.len())?;
+    head.eq_ignore_ascii_case(prefix.as_bytes()).then_some(rest)
+}
+
+impl Span {
+    /// The bytes `start..end` of a line, counted from 0.
+    fn of(file: FileId, line: u32, start: usize, end: usize) -> Self {
+        let narrow = |value: usize| u16::try_from(value).unwrap_or(u16::MAX);
+        Self { file, line, column: narrow(start + 1), length: narrow(end.saturating_sub(start)) }
+    }
 }
 
 /// Gives the content of an included file, if there is one at that path.

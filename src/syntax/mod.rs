@@ -1,9 +1,21 @@
 //! Logical lines to syntax trees.
+//!
+//! nom parsers turn each line into an `Item`; `blocks` and `units` then nest the items. A line
+//! that does not parse is reported and skipped, so one run finds several errors.
 
 pub mod ast;
+mod blocks;
+mod cursor;
+mod declaration;
+mod directive;
+mod expr;
+mod io;
+mod item;
+mod statement;
+mod units;
 
 use crate::diagnostic::Diagnostic;
-use crate::source::Sources;
+use crate::source::{Form, Sources, read_lines};
 pub use crate::source::{Options, ReadFile};
 
 /// Parses `text`, the content of `path`. After an error the tree holds what could be read.
@@ -11,17 +23,17 @@ pub fn parse_file(
     path: &str,
     text: Vec<u8>,
     sources: &mut Sources,
-    _options: &Options,
-    _read: ReadFile,
+    options: &Options,
+    read: ReadFile,
 ) -> (ast::File, Vec<Diagnostic>) {
     let id = sources.add(path.to_owned(), text);
-    let span = crate::source::Span { file: id, line: 1, column: 1, length: 1 };
-    (ast::File { id, ..Default::default() }, vec![Diagnostic::unsupported(span, "parsing")])
+    let (mut lines, mut diagnostics) = read_lines(id, sources, options, read);
+    let units = blocks::Nester::new(&mut lines, &mut diagnostics).file();
+    (ast::File { id, cuda: options.is_cuda(path), units, lines }, diagnostics)
 }
 
 /// Parses free-form CUDA Fortran that includes no files, such as a built-in module.
 pub fn parse_text(path: &str, text: &str, sources: &mut Sources) -> (ast::File, Vec<Diagnostic>) {
-    let options =
-        Options { cuda: true, form: Some(crate::source::Form::Free), ..Options::default() };
+    let options = Options { cuda: true, form: Some(Form::Free), ..Options::default() };
     parse_file(path, text.into(), sources, &options, &|_| None)
 }

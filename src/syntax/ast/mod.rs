@@ -15,7 +15,7 @@ pub use stmt::*;
 
 use smol_str::SmolStr;
 
-use crate::source::{Comments, FileId, Span};
+use crate::source::{Comments, FileId, Line, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct File {
@@ -23,6 +23,8 @@ pub struct File {
     /// The file is CUDA Fortran by its extension or by option.
     pub cuda: bool,
     pub units: Vec<Unit>,
+    /// What a [`LineId`] indexes. Their comments have moved into the tree.
+    pub lines: Vec<Line>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
