@@ -260,7 +260,9 @@ pub fn make_name(text: &str, span: Span) -> Name {
 
 /// Moves past a name without building it.
 pub fn skip_name(input: Cursor) -> Option<Cursor> {
-    input.peek().is_ascii_alphabetic().then(|| input.skip(input.count(is_name_byte)))
+    // CUDA has names such as `__shfl`.
+    let starts = input.peek().is_ascii_alphabetic() || input.peek() == b'_';
+    starts.then(|| input.skip(input.count(is_name_byte)))
 }
 
 pub fn name(input: Cursor) -> Parsed<Name> {

@@ -188,20 +188,18 @@ pub fn primary(input: Cursor) -> Parsed<Expr> {
             let (end, digits) = quoted(input.skip(1))?;
             boz(input, end, *radix, &digits)
         }
-        [first, ..] if first.is_ascii_alphabetic() => {
-            match input.rest.split_at(input.count(is_name_byte)) {
-                ([kind @ .., b'_'], [b'\'' | b'"', ..]) => {
-                    let quote = input.skip(kind.len() + 1);
-                    let kind = make_name(&kind.to_str_lossy(), input.span_to(quote));
-                    text(
-                        input,
-                        quote,
-                        Some(Box::new(Expr { span: kind.span, kind: ExprKind::Name(kind) })),
-                    )
-                }
-                _ => designator(input),
+        _ if skip_name(input).is_some() => match input.rest.split_at(input.count(is_name_byte)) {
+            ([kind @ .., b'_'], [b'\'' | b'"', ..]) => {
+                let quote = input.skip(kind.len() + 1);
+                let kind = make_name(&kind.to_str_lossy(), input.span_to(quote));
+                text(
+                    input,
+                    quote,
+                    Some(Box::new(Expr { span: kind.span, kind: ExprKind::Name(kind) })),
+                )
             }
-        }
+            _ => designator(input),
+        },
         _ => input.expected("an expression"),
     }
 }
