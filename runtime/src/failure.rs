@@ -67,6 +67,19 @@ fn receiver(site: &Location) -> Option<String> {
     (!name.is_empty()).then(|| name.trim_end_matches('_').to_lowercase())
 }
 
+/// The text of the argument of the method that is called at `site`, without its `&`.
+pub(crate) fn argument_at(site: &Location) -> Option<String> {
+    let line = source_file(site)?.text.lines().nth(site.line() as usize - 1)?;
+    let call: String = line.chars().skip(site.column() as usize - 1).collect();
+    let (_, rest) = call.split_once('(')?;
+    let mut depth = 1;
+    let end = rest.find(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0
+    })?;
+    Some(rest[..end].trim_start_matches(['&', '*']).to_lowercase())
+}
+
 fn report(position: String, message: &dyn Display) -> ! {
     crate::io::flush_all();
     eprintln!("{position}: error: {message}");

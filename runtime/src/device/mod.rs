@@ -1,10 +1,126 @@
 //! The devices, and the data on them.
+//!
+//! All work goes to one in-order stream, and the host waits only when it observes something. That
+//! is a valid schedule for every `async` queue and CUDA stream.
 
+mod backend;
 mod cache;
+mod checks;
+mod cpu;
+mod deep_copy;
+mod directives;
+mod fibres;
 mod gpu;
+mod grid;
+mod kernel;
+mod launch;
+mod mirror;
 pub mod nvrtc;
+mod operands;
+mod operations;
+mod pool;
+mod printing;
 mod residence;
+mod transfer;
+mod variant;
 
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::panic::Location;
+
+pub use backend::POISON;
+pub(crate) use backend::{Attribute, Backend};
 pub use cache::cache_folder;
+pub use directives::*;
 pub use gpu::gpu_name;
+pub use kernel::{Kernel, KernelFile, Member, Parameter};
+pub use launch::Launch;
+pub(crate) use operands::Operands;
+pub use operations::*;
+pub(crate) use printing::flush_output;
 pub use residence::*;
+
+use crate::failure::{Site, fail_at};
+
+/// The chosen device and all that is under way on it.
+pub(crate) struct Device {
+    pub(crate) backend: Box<dyn Backend>,
+    pool: RefCell<pool::Pool>,
+    transfers: RefCell<transfer::Transfers>,
+    checks: Option<&'static checks::Checks>,
+    /// Advances whenever a descriptor on the device may have gone out of date.
+    epoch: Cell<u64>,
+    /// The error that `cudaGetLastError` will give.
+    pub(crate) last_error: Cell<i32>,
+}
+
+thread_local! {
+    static STARTED: Cell<Option<&'static Device>> = const { Cell::new(None) };
+    /// The directive or launch in progress, or else the latest.
+    static SITE: Cell<Site> = const { Cell::new(Location::caller()) };
+}
+
+/// Starts the device on first use.
+#[inline]
+pub(crate) fn device() -> &'static Device {
+    STARTED.get().unwrap_or_else(start)
+}
+
+#[cold]
+fn start() -> &'static Device {
+    let choice = std::env::var("FORTLIFT_DEVICE").unwrap_or_else(|_| "auto".into());
+    let has_gpu = || gpu_name().unwrap_or_else(|error| missing(error)).is_some();
+    let is_gpu = match choice.as_str() {
+        "cpu" => false,
+        "gpu" if has_gpu() => true,
+        "gpu" => missing("no GPU was found"),
+        "auto" if has_gpu() => true,
+        "auto" => {
+            eprintln!("fortlift: no GPU was found, so kernels run on the cpu device");
+            false
+        }
+        other => fail(format_args!("FORTLIFT_DEVICE is `{other}`, not auto, gpu or cpu")),
+    };
+    let checks = checks::Checks::requested(!is_gpu);
+    let backend: Box<dyn Backend> =
+        if is_gpu { Box::new(gpu::Gpu::start()) } else { Box::new(cpu::Cpu::start(checks)) };
+    let device = Box::leak(Box::new(Device {
+        pool: RefCell::default(),
+        transfers: RefCell::new(transfer::Transfers::new(&*backend)),
+        backend,
+        checks,
+        epoch: Cell::new(0),
+        last_error: Cell::new(0),
+    }));
+    STARTED.set(Some(device));
+    device
+}
+
+/// Notes the caller's line as the place to report failures at.
+#[inline]
+#[track_caller]
+pub(crate) fn here() -> Site {
+    SITE.set(Location::caller());
+    Location::caller()
+}
+
+#[cold]
+pub(crate) fn fail(message: impl Display) -> ! {
+    fail_at(SITE.get(), message)
+}
+
+/// Ends the program for want of a tool or a device.
+#[cold]
+pub(crate) fn missing(message: impl Display) -> ! {
+    crate::io::flush_all();
+    eprintln!("fortlift: error: {message}");
+    std::process::exit(3)
+}
+
+/// Waits for the device and reports a failed kernel. It starts no device.
+pub fn finish() {
+    if let Some(device) = STARTED.get() {
+        device.wait();
+        flush_output();
+    }
+}

@@ -10,7 +10,15 @@ use cudarc::nvrtc::sys;
 use super::cache::{built_file, cache_folder};
 
 /// The header that every generated `.cu` file includes.
-pub const HEADER: &str = include_str!("../../include/fortlift.cuh");
+pub const HEADER: &str = concat!(
+    include_str!("../../include/platform.cuh"),
+    include_str!("../../include/intrinsics.cuh"),
+    include_str!("../../include/arrays.cuh"),
+    include_str!("../../include/threads.cuh"),
+    include_str!("../../include/loops.cuh"),
+    include_str!("../../include/print.cuh"),
+    include_str!("../../include/entry.cuh"),
+);
 
 /// The oldest architecture of CUDA 13, for checks made without a GPU.
 const CHECK_ARCHITECTURE: u32 = 75;

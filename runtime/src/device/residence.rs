@@ -1,50 +1,393 @@
-//! Where the current value of an allocation is. These are all the hooks that host code calls.
+//! Where the current value of an allocation is, and the hooks that host code calls.
+//!
+//! Mirrors that directives make behave as OpenACC says. Any other data that a kernel uses gets one
+//! *managed* mirror of its whole allocation, which stays current until the host touches the data.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::{Rc, Weak};
 
-use crate::memory::{Allocation, Place};
+use super::kernel::Usage;
+use super::mirror::Mirror;
+use super::{device, here};
+use crate::memory::{Allocation, Dim, Place};
+
+/// The managed mirror is newer than the host.
+const HOST_STALE: u8 = 1;
+/// A download has not landed yet.
+const ARRIVING: u8 = 2;
+/// Inside `host_data`, the host's array stands for a mirror.
+const STAGED: u8 = 4;
+/// The checks want to hear of host reads.
+const SUSPECT: u8 = 8;
+/// The managed mirror is current.
+const DEVICE_CURRENT: u8 = 16;
+/// It holds descriptors whose device copies are taken to be current.
+const WATCHED: u8 = 32;
+
+/// Stale allocations up to this size all come home when the host reads one.
+const SMALL: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Residence {
-    host_is_stale: Cell<bool>,
-    device_is_current: Cell<bool>,
+    state: Cell<u8>,
+    /// CUDA Fortran device data, which assignments and reductions leave on the device.
+    pub(super) prefers_device: Cell<bool>,
+    is_page_locked: Cell<bool>,
+    /// Made by directives. The most recently named is last.
+    pub(super) mapped: RefCell<Vec<Rc<Mirror>>>,
+    managed: RefCell<Option<Rc<Mirror>>>,
+}
+
+/// One variable of a `host_data` region.
+struct Staged {
+    place: Place,
+    mirror: Rc<Mirror>,
+    /// The host's own value, while the device's takes its place.
+    saved: Option<Place>,
+    is_written: bool,
+}
+
+/// Thread-locals that outlive the program's variables.
+pub(super) type Lasting<T> = std::mem::ManuallyDrop<RefCell<T>>;
+
+thread_local! {
+    static SMALL_AND_STALE: Lasting<Vec<Weak<Allocation>>> = Lasting::default();
+    static STAGING: Lasting<Vec<Staged>> = Lasting::default();
+    /// Holds the mirrors of data in no allocation, such as a constant given as an argument.
+    static UNOWNED: &'static Residence = Box::leak(Box::default());
+}
+
+impl Residence {
+    fn has(&self, flags: u8) -> bool {
+        self.state.get() & flags != 0
+    }
+
+    fn set(&self, flags: u8) {
+        self.state.set(self.state.get() | flags);
+    }
+
+    fn clear(&self, flags: u8) {
+        self.state.set(self.state.get() & !flags);
+    }
+
+    /// Whether the device may have a part in host code's array operations.
+    #[inline]
+    pub(super) fn is_managed(&self) -> bool {
+        self.has(DEVICE_CURRENT) || self.prefers_device.get()
+    }
+
+    pub(super) fn arrived(&self) {
+        self.clear(ARRIVING);
+    }
+
+    pub(super) fn watch(&self) {
+        self.set(WATCHED);
+    }
+
+    pub(super) fn suspect(&self) {
+        self.set(SUSPECT);
+    }
+
+    /// The directive's mirror that covers `range`, or else one that overlaps it.
+    #[inline]
+    pub(super) fn find(&self, range: &Range<usize>) -> Option<Rc<Mirror>> {
+        let mapped = self.mapped.borrow();
+        let covering = mapped.iter().rfind(|mirror| mirror.covers(range));
+        covering.or_else(|| mapped.iter().rfind(|mirror| mirror.overlaps(range))).cloned()
+    }
+}
+
+/// Some data, with the allocation that holds it.
+pub(crate) struct Datum {
+    pub(crate) place: Place,
+    pub(crate) range: Range<usize>,
+}
+
+impl Datum {
+    /// `None` when it has no bytes.
+    #[inline]
+    pub(crate) fn of(mut place: Place) -> Option<Self> {
+        let mut range = place.byte_range();
+        if range.is_empty() {
+            return None;
+        }
+        if place.owner.is_none() {
+            place.owner = Allocation::containing(place.base);
+        }
+        if let Some(owner) = &place.owner {
+            // An assumed-size array is rounded up to a whole last subscript.
+            range.end = range.end.min(owner.start as usize + owner.bytes);
+        }
+        Some(Self { place, range })
+    }
+
+    #[inline]
+    pub(super) fn residence(&self) -> &Residence {
+        self.place.owner.as_ref().map_or_else(|| UNOWNED.with(|all| *all), |owner| &owner.residence)
+    }
+
+    /// Its allocation, if every host access to that goes through a hook.
+    #[inline]
+    pub(super) fn hooked(&self) -> Option<&Rc<Allocation>> {
+        self.place.owner.as_ref().filter(|owner| owner.pins.get() == 0)
+    }
+
+    pub(super) fn is_newer_on_device(&self) -> bool {
+        self.residence().has(HOST_STALE)
+    }
+
+    pub(super) fn is_current_on_device(&self) -> bool {
+        self.hooked().is_some() && self.residence().has(DEVICE_CURRENT)
+    }
+
+    pub(super) fn prefers_device(&self) -> bool {
+        self.hooked().is_some() && self.residence().prefers_device.get()
+    }
+
+    /// Sends the host's value to a mirror.
+    #[inline]
+    pub(super) fn upload_to(&self, mirror: &Mirror) {
+        if let Some(owner) = &self.place.owner
+            && owner.residence.has(HOST_STALE | ARRIVING)
+        {
+            owner.fetch();
+        }
+        mirror.upload(&self.place);
+    }
+
+    /// Fetches a mirror's value. Says whether the host must wait before it goes on.
+    #[inline]
+    #[must_use]
+    pub(super) fn download_from(&self, mirror: &Mirror) -> bool {
+        if let Some(owner) = &self.place.owner
+            && owner.residence.has(DEVICE_CURRENT)
+        {
+            owner.fetch();
+            owner.host_has_changed();
+        }
+        mirror.download(&self.place);
+        self.hooked().map(Allocation::expect_arrival).is_none()
+    }
+
+    /// Ends any `host_data` staging, so that the mirror is current.
+    #[inline]
+    pub(super) fn unstage(&self) {
+        if self.residence().has(STAGED) {
+            STAGING.with(|staging| {
+                let mut staging = staging.borrow_mut();
+                let same = staging.iter_mut().filter(|staged| staged.mirror.overlaps(&self.range));
+                same.for_each(Staged::unload);
+            });
+        }
+    }
 }
 
 impl Allocation {
     /// Call before the host reads any of it.
     #[inline]
+    #[track_caller]
     pub(crate) fn before_host_read(&self) {
-        self.residence.host_is_stale.set(false);
+        if self.residence.has(HOST_STALE | ARRIVING | STAGED | SUSPECT) {
+            self.host_arrives(false);
+        }
     }
 
     /// Call before the host writes, or reads and writes, any of it.
     #[inline]
+    #[track_caller]
     pub(crate) fn before_host_write(&self) {
-        self.residence.device_is_current.set(false);
+        if self.residence.state.get() != 0 {
+            self.host_arrives(true);
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn host_arrives(&self, writes: bool) {
+        self.fetch();
+        if writes {
+            self.host_has_changed();
+        }
+        if self.residence.has(STAGED) {
+            let whole = self.start as usize..self.start as usize + self.bytes;
+            STAGING.with(|staging| {
+                let mut staging = staging.borrow_mut();
+                let own = staging.iter_mut().filter(|staged| staged.mirror.overlaps(&whole));
+                own.for_each(|staged| staged.load(writes));
+            });
+        } else if let Some(checks) = device().checks.filter(|_| self.residence.has(SUSPECT)) {
+            self.residence.clear(SUSPECT);
+            let site = here();
+            self.residence.mapped.borrow().iter().for_each(|mirror| checks.host_uses(mirror, site));
+        }
+    }
+
+    fn host_has_changed(&self) {
+        if self.residence.has(DEVICE_CURRENT | WATCHED) {
+            device().epoch.set(device().epoch.get() + 1);
+            self.residence.clear(DEVICE_CURRENT | WATCHED);
+        }
+    }
+
+    /// Makes the host's copy current.
+    fn fetch(&self) {
+        if self.residence.has(HOST_STALE) && self.bytes <= SMALL {
+            let others = SMALL_AND_STALE.with(|all| all.take());
+            for other in others.iter().filter_map(Weak::upgrade) {
+                if other.start_fetch() {
+                    other.expect_arrival();
+                }
+            }
+        }
+        if self.start_fetch() || self.residence.has(ARRIVING) {
+            device().wait();
+        }
+    }
+
+    fn start_fetch(&self) -> bool {
+        let managed = self.residence.managed.borrow().clone();
+        let Some(mirror) = managed.filter(|_| self.residence.has(HOST_STALE)) else { return false };
+        self.residence.clear(HOST_STALE);
+        device().epoch.set(device().epoch.get() + 1);
+        mirror.download(&self.whole());
+        true
+    }
+
+    #[inline]
+    fn expect_arrival(self: &Rc<Self>) {
+        if !self.residence.has(ARRIVING) {
+            self.residence.set(ARRIVING);
+            device().expect_arrival(self.clone());
+        }
+    }
+
+    fn whole(&self) -> Place {
+        let element_bytes = if self.info.links.is_empty() { 1 } else { self.info.bytes };
+        let mut place = Place::scalar(self.start, element_bytes, self.info);
+        let extent = (self.bytes / element_bytes) as i64;
+        (place.rank, place.dims[0]) = (1, Dim { lower: 1, extent, stride: element_bytes as i64 });
+        place
+    }
+
+    /// Its managed mirror, whose content may be out of date.
+    pub(super) fn managed(&self, name: impl Fn() -> String) -> Rc<Mirror> {
+        let kept = self.residence.managed.borrow().clone();
+        kept.unwrap_or_else(|| {
+            let mirror = Rc::new(Mirror::new(self.whole().byte_range(), self.info, name));
+            self.residence.managed.replace(Some(mirror.clone()));
+            mirror
+        })
+    }
+
+    /// Its managed mirror, made current for this use of `datum`. It must not be pinned.
+    pub(super) fn manage(
+        self: &Rc<Self>,
+        datum: &Datum,
+        usage: Usage,
+        name: impl Fn() -> String,
+    ) -> Rc<Mirror> {
+        let mirror = self.managed(name);
+        if !self.residence.has(DEVICE_CURRENT) {
+            self.fetch();
+            let is_whole = datum.range.len() == self.bytes && datum.place.is_contiguous();
+            if usage != Usage::Overwritten || !is_whole {
+                mirror.upload(&self.whole());
+            }
+            self.residence.set(DEVICE_CURRENT);
+        }
+        if usage.writes() && !self.residence.has(HOST_STALE) {
+            self.residence.set(HOST_STALE);
+            if self.bytes <= SMALL && !self.residence.prefers_device.get() {
+                SMALL_AND_STALE.with(|all| {
+                    let mut all = all.borrow_mut();
+                    if all.len() == all.capacity() {
+                        all.retain(|other| other.strong_count() > 0);
+                        let live = all.len();
+                        all.reserve(live);
+                    }
+                    all.push(Rc::downgrade(self));
+                });
+            }
+        }
+        mirror
+    }
+
+    /// The host may change it unseen, so its managed mirror proves nothing.
+    pub(super) fn distrust_mirror(&self) {
+        self.fetch();
+        self.host_has_changed();
+    }
+
+    pub(super) fn page_lock(&self) {
+        if !self.residence.is_page_locked.replace(true) {
+            device().backend.page_lock(self.start, self.bytes);
+        }
     }
 
     /// Call first when it is dropped or deallocated.
-    pub(crate) fn release_device_copies(&self) {}
+    #[inline]
+    pub(crate) fn release_device_copies(&self) {
+        let residence = &self.residence;
+        if residence.is_page_locked.take() {
+            device().backend.page_lock(self.start, 0);
+        }
+        residence.clear(!ARRIVING);
+        drop((residence.mapped.take(), residence.managed.take()));
+    }
 }
 
-/// Copies between arrays of one shape and type if the device has a part in it. Says whether it did.
-pub(crate) fn try_assign(_target: &Place, _source: &Place) -> bool {
-    false
+impl Staged {
+    fn load(&mut self, writes: bool) {
+        self.is_written |= writes;
+        if self.saved.is_none() {
+            let place = Place { owner: None, ..self.place.clone() };
+            self.saved = Some(place.duplicate());
+            self.mirror.download(&place);
+            device().wait();
+        }
+    }
+
+    fn unload(&mut self) {
+        if let Some(saved) = self.saved.take() {
+            let place = Place { owner: None, ..self.place.clone() };
+            if std::mem::take(&mut self.is_written) {
+                self.mirror.upload(&place);
+            }
+            for (own, kept) in place.addresses().zip(saved.addresses()) {
+                // SAFETY: both are elements of one type, which has no descriptors.
+                unsafe { own.copy_from_nonoverlapping(kept, place.element_bytes) };
+            }
+        }
+    }
 }
 
-/// Stores one element's bytes throughout `target` if it is on the device. Says whether it did.
-pub(crate) fn try_fill(_target: &Place, _value: &[u8]) -> bool {
-    false
+/// Lets the host's array stand for `mirror` until the matching `end_staging`. Kernels and CUDA
+/// libraries find the mirror anyway; the data moves only if host code, such as MPI, touches it.
+pub(super) fn begin_staging(datum: Datum, mirror: Rc<Mirror>) {
+    let is_hooked = datum.hooked().is_some();
+    datum.residence().set(STAGED);
+    let mut staged = Staged { place: datum.place, mirror, saved: None, is_written: false };
+    if !is_hooked {
+        staged.load(true);
+    }
+    STAGING.with(|staging| staging.borrow_mut().push(staged));
 }
 
-/// Waits for kernels that print. Call before host output and before the program ends.
-pub(crate) fn flush_output() {}
-
-/// Reduces a whole array on the device if that is where it is current. `name` is `sum`, `product`,
-/// `maxval`, `minval`, `count`, `any` or `all`. Says whether it did.
-pub(crate) fn try_reduce(_name: &str, _array: &Place, _result: &mut [u8]) -> bool {
-    false
+pub(super) fn end_staging() {
+    let Some(mut staged) = STAGING.with(|staging| staging.borrow_mut().pop()) else { return };
+    staged.unload();
+    let Some(datum) = Datum::of(staged.place) else { return };
+    let owner = |place: &Place| place.owner.as_ref().map(Rc::as_ptr);
+    let is_sibling = |other: &Staged| owner(&other.place) == owner(&datum.place);
+    if !STAGING.with(|staging| staging.borrow().iter().any(is_sibling)) {
+        datum.residence().clear(STAGED);
+    }
 }
 
-/// Waits for the device and reports a failed kernel. Call when the program ends normally.
-pub fn finish() {}
+/// Whether `place` stands for its device copy, inside `host_data`.
+pub fn is_staged(place: &Place) -> bool {
+    Datum::of(place.clone()).is_some_and(|datum| {
+        datum.residence().has(STAGED) && datum.residence().find(&datum.range).is_some()
+    })
+}

@@ -1,0 +1,191 @@
+
+// Fortran's elemental intrinsics, complex numbers and characters.
+#ifdef __CUDACC__
+#define FORTLIFT_LIBM(name) ::name
+#else
+#define FORTLIFT_LIBM(name) __builtin_##name
+#endif
+
+namespace fortlift {
+
+#define FORTLIFT_UNARY(name, c_name) \
+  FORTLIFT_INLINE float name(float x) { return FORTLIFT_LIBM(c_name##f)(x); } \
+  FORTLIFT_INLINE double name(double x) { return FORTLIFT_LIBM(c_name)(x); }
+#define FORTLIFT_BINARY(name, c_name) \
+  FORTLIFT_INLINE float name(float x, float y) { return FORTLIFT_LIBM(c_name##f)(x, y); } \
+  FORTLIFT_INLINE double name(double x, double y) { return FORTLIFT_LIBM(c_name)(x, y); }
+
+FORTLIFT_UNARY(abs, fabs) FORTLIFT_UNARY(sqrt, sqrt) FORTLIFT_UNARY(exp, exp) FORTLIFT_UNARY(log, log)
+FORTLIFT_UNARY(log10, log10) FORTLIFT_UNARY(sin, sin) FORTLIFT_UNARY(cos, cos) FORTLIFT_UNARY(tan, tan)
+FORTLIFT_UNARY(asin, asin) FORTLIFT_UNARY(acos, acos) FORTLIFT_UNARY(atan, atan) FORTLIFT_UNARY(sinh, sinh)
+FORTLIFT_UNARY(cosh, cosh) FORTLIFT_UNARY(tanh, tanh) FORTLIFT_UNARY(asinh, asinh) FORTLIFT_UNARY(acosh, acosh)
+FORTLIFT_UNARY(atanh, atanh) FORTLIFT_UNARY(erf, erf) FORTLIFT_UNARY(erfc, erfc) FORTLIFT_UNARY(gamma, tgamma)
+FORTLIFT_UNARY(log_gamma, lgamma) FORTLIFT_UNARY(aint, trunc) FORTLIFT_UNARY(anint, round)
+FORTLIFT_UNARY(round_down, floor) FORTLIFT_UNARY(round_up, ceil) FORTLIFT_UNARY(bessel_j0, j0)
+FORTLIFT_UNARY(bessel_j1, j1) FORTLIFT_UNARY(bessel_y0, y0) FORTLIFT_UNARY(bessel_y1, y1)
+FORTLIFT_BINARY(atan2, atan2) FORTLIFT_BINARY(hypot, hypot) FORTLIFT_BINARY(mod, fmod)
+FORTLIFT_BINARY(sign, copysign) FORTLIFT_BINARY(pow, pow) FORTLIFT_BINARY(max, fmax) FORTLIFT_BINARY(min, fmin)
+FORTLIFT_BINARY(next_after, nextafter)
+
+template <class T> concept Integer = is_same<T, int8> || is_same<T, int16> || is_same<T, int> || is_same<T, int64>;
+
+template <class T> FORTLIFT_INLINE constexpr T huge() {
+  if constexpr (is_same<T, float>) return 3.40282347e38f;
+  else if constexpr (is_same<T, double>) return 1.7976931348623157e308;
+  else return T((Word(1) << (8 * sizeof(T) - 1)) - 1);
+}
+template <class T> FORTLIFT_INLINE constexpr T tiny() { return sizeof(T) == 4 ? 1.17549435e-38f : 2.2250738585072014e-308; }
+template <class T> FORTLIFT_INLINE constexpr T epsilon() { return sizeof(T) == 4 ? 0x1p-23 : 0x1p-52; }
+template <class T> FORTLIFT_INLINE T infinity() { return T(transfer<float>(0x7f800000)); }
+template <class T> FORTLIFT_INLINE T not_a_number() { return T(transfer<float>(0x7fc00000)); }
+
+template <Integer T> FORTLIFT_INLINE constexpr T abs(T a) { return a < 0 ? -a : a; }
+template <Integer A, Integer B> FORTLIFT_INLINE constexpr auto max(A a, B b) { return a > b ? a : b; }
+template <Integer A, Integer B> FORTLIFT_INLINE constexpr auto min(A a, B b) { return a < b ? a : b; }
+template <class T, class... Rest> FORTLIFT_INLINE constexpr T max(T a, Same<T> b, Same<T> c, Rest... rest) { return max(T(max(a, b)), c, rest...); }
+template <class T, class... Rest> FORTLIFT_INLINE constexpr T min(T a, Same<T> b, Same<T> c, Rest... rest) { return min(T(min(a, b)), c, rest...); }
+template <Integer A, Integer B> FORTLIFT_INLINE constexpr A sign(A a, B b) { return b < 0 ? -abs(a) : abs(a); }
+template <Integer A, Integer B> FORTLIFT_INLINE constexpr auto mod(A a, B p) { return a % p; }
+template <class T> FORTLIFT_INLINE constexpr T modulo(T a, Same<T> p) {
+  const T rest = mod(a, p);
+  return rest != 0 && (rest < 0) != (p < 0) ? rest + p : rest;
+}
+template <class T> FORTLIFT_INLINE constexpr T dim(T x, Same<T> y) { return x > y ? x - y : 0; }
+template <class T> FORTLIFT_INLINE bool isnan(T x) { return x != x; }
+template <class I = int, class T> FORTLIFT_INLINE I nint(T x) { return I(anint(x)); }
+template <class I = int, class T> FORTLIFT_INLINE I floor(T x) { return I(round_down(x)); }
+template <class I = int, class T> FORTLIFT_INLINE I ceiling(T x) { return I(round_up(x)); }
+template <class T> FORTLIFT_INLINE T bessel_jn(int n, T x) { return FORTLIFT_LIBM(jn)(n, x); }
+template <class T> FORTLIFT_INLINE T bessel_yn(int n, T x) { return FORTLIFT_LIBM(yn)(n, x); }
+template <class T> FORTLIFT_INLINE T scale(T x, int i) { return FORTLIFT_LIBM(scalbn)(double(x), i); }
+template <class T> FORTLIFT_INLINE int exponent(T x) {
+  int power;
+  FORTLIFT_LIBM(frexp)(double(x), &power);
+  return power;
+}
+template <class T> FORTLIFT_INLINE T fraction(T x) { return scale(x, -exponent(x)); }
+template <class T> FORTLIFT_INLINE T spacing(T x) { return x == 0 ? tiny<T>() : max(scale(epsilon<T>(), exponent(x) - 1), tiny<T>()); }
+template <class T, class S> FORTLIFT_INLINE T nearest(T x, S s) { return next_after(x, s < 0 ? -infinity<T>() : infinity<T>()); }
+
+template <class T> inline constexpr int bit_size = 8 * sizeof(T);
+FORTLIFT_INLINE constexpr Word low_bits(int count) { return count >= 64 ? ~Word(0) : (Word(1) << count) - 1; }
+template <class T> FORTLIFT_INLINE constexpr auto bits_of(T i) {
+  if constexpr (sizeof(T) == 8) return Word(i);
+  else return unsigned(i) & unsigned(low_bits(bit_size<T>));
+}
+template <class T> FORTLIFT_INLINE constexpr T shiftl(T i, int shift) { return shift >= bit_size<T> ? 0 : T(bits_of(i) << shift); }
+template <class T> FORTLIFT_INLINE constexpr T shiftr(T i, int shift) { return shift >= bit_size<T> ? 0 : T(bits_of(i) >> shift); }
+template <class T> FORTLIFT_INLINE constexpr T shifta(T i, int shift) { return i >> min(shift, bit_size<T> - 1); }
+template <class T> FORTLIFT_INLINE constexpr T ishft(T i, int shift) { return shift < 0 ? shiftr(i, -shift) : shiftl(i, shift); }
+template <class T> FORTLIFT_INLINE constexpr T ishftc(T i, int shift, int size = bit_size<T>) {
+  const T mask = T(low_bits(size)), field = i & mask;
+  const int left = modulo(shift, size);
+  return (i & ~mask) | ((shiftl(field, left) | shiftr(field, size - left)) & mask);
+}
+template <class T> FORTLIFT_INLINE constexpr bool btest(T i, int position) { return bits_of(i) >> position & 1; }
+template <class T> FORTLIFT_INLINE constexpr T ibset(T i, int position) { return i | shiftl(T(1), position); }
+template <class T> FORTLIFT_INLINE constexpr T ibclr(T i, int position) { return i & ~shiftl(T(1), position); }
+template <class T> FORTLIFT_INLINE constexpr T ibits(T i, int position, int length) { return shiftr(i, position) & T(low_bits(length)); }
+#ifdef __CUDACC__
+template <class T> FORTLIFT_INLINE int popcnt(T i) { return sizeof(T) == 8 ? __popcll(bits_of(i)) : __popc(bits_of(i)); }
+template <class T> FORTLIFT_INLINE int leadz(T i) { return __clzll(bits_of(i)) - 64 + bit_size<T>; }
+#else
+template <class T> FORTLIFT_INLINE int popcnt(T i) { return __builtin_popcountll(bits_of(i)); }
+template <class T> FORTLIFT_INLINE int leadz(T i) { return (i ? __builtin_clzll(bits_of(i)) : 64) - 64 + bit_size<T>; }
+#endif
+template <class T> FORTLIFT_INLINE int trailz(T i) { return popcnt(T(~bits_of(i) & (bits_of(i) - 1))); }
+
+template <class T> struct Complex {
+  T re, im;
+  Complex() = default;
+  FORTLIFT_INLINE constexpr Complex(T re, T im = 0) : re(re), im(im) {}
+  template <class U> FORTLIFT_INLINE constexpr explicit Complex(Complex<U> z) : re(z.re), im(z.im) {}
+
+  friend FORTLIFT_INLINE constexpr Complex operator-(Complex a) { return {-a.re, -a.im}; }
+  friend FORTLIFT_INLINE constexpr Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+  friend FORTLIFT_INLINE constexpr Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+  friend FORTLIFT_INLINE constexpr Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+  // Scales by the larger part of the divisor, so that nothing overflows needlessly.
+  friend FORTLIFT_INLINE Complex operator/(Complex a, Complex b) {
+    if (abs(b.re) < abs(b.im)) {
+      const T ratio = b.re / b.im, divisor = b.re * ratio + b.im;
+      return {(a.re * ratio + a.im) / divisor, (a.im * ratio - a.re) / divisor};
+    }
+    const T ratio = b.im / b.re, divisor = b.im * ratio + b.re;
+    return {(a.im * ratio + a.re) / divisor, (a.im - a.re * ratio) / divisor};
+  }
+  friend FORTLIFT_INLINE constexpr bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
+  friend FORTLIFT_INLINE constexpr bool operator!=(Complex a, Complex b) { return !(a == b); }
+};
+
+template <class T> FORTLIFT_INLINE T aimag(Complex<T> z) { return z.im; }
+template <class T> FORTLIFT_INLINE Complex<T> conjg(Complex<T> z) { return {z.re, -z.im}; }
+template <class T> FORTLIFT_INLINE T abs(Complex<T> z) { return hypot(z.re, z.im); }
+template <class T> FORTLIFT_INLINE Complex<T> exp(Complex<T> z) { return {exp(z.re) * cos(z.im), exp(z.re) * sin(z.im)}; }
+template <class T> FORTLIFT_INLINE Complex<T> log(Complex<T> z) { return {log(abs(z)), atan2(z.im, z.re)}; }
+template <class T> FORTLIFT_INLINE Complex<T> sin(Complex<T> z) { return {sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)}; }
+template <class T> FORTLIFT_INLINE Complex<T> cos(Complex<T> z) { return {cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)}; }
+template <class T> FORTLIFT_INLINE Complex<T> tan(Complex<T> z) { return sin(z) / cos(z); }
+template <class T> FORTLIFT_INLINE Complex<T> sinh(Complex<T> z) { return {sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)}; }
+template <class T> FORTLIFT_INLINE Complex<T> cosh(Complex<T> z) { return {cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)}; }
+template <class T> FORTLIFT_INLINE Complex<T> tanh(Complex<T> z) { return sinh(z) / cosh(z); }
+template <class T> FORTLIFT_INLINE Complex<T> sqrt(Complex<T> z) {
+  const T larger = sqrt((abs(z) + abs(z.re)) / 2), smaller = larger == 0 ? 0 : abs(z.im) / (2 * larger);
+  return z.re >= 0 ? Complex<T>{larger, sign(smaller, z.im)} : Complex<T>{smaller, sign(larger, z.im)};
+}
+template <class T> FORTLIFT_INLINE Complex<T> pow(Complex<T> z, Complex<T> w) { return z == Complex<T>(0) ? z : exp(w * log(z)); }
+
+template <class T, Integer I> FORTLIFT_INLINE constexpr T pow(T base, I exponent) {
+  if constexpr (Integer<T>) {
+    if (exponent < 0) return abs(base) != 1 ? 0 : exponent % 2 ? base : 1;
+  }
+  T result = exponent % 2 ? base : T(1);
+  for (I rest = exponent / 2; rest != 0; rest /= 2) {
+    base = base * base;
+    if (rest % 2) result = result * base;
+  }
+  return exponent < 0 ? T(1) / result : result;
+}
+
+// Characters of any length. Assignment and comparison pad with blanks.
+struct Chars {
+  char* data;
+  int length;
+  FORTLIFT_INLINE Chars(const char* data, int length) : data(const_cast<char*>(data)), length(max(length, 0)) {}
+  template <int N> FORTLIFT_INLINE Chars(const char (&literal)[N]) : Chars(literal, N - 1) {}
+  Chars(const Chars&) = default;
+  FORTLIFT_INLINE unsigned char operator[](int at) const { return at < length ? data[at] : ' '; }
+  FORTLIFT_INLINE void operator=(const Chars& value) const {
+    for (int step = 0; step < length; ++step) {
+      const int at = data > value.data ? length - 1 - step : step;
+      data[at] = value[at];
+    }
+  }
+};
+
+template <int N> struct Text {
+  char bytes[N];
+  Text() = default;
+  FORTLIFT_INLINE Text(Chars value) { Chars(bytes, N) = value; }
+  template <int M> FORTLIFT_INLINE Text(const char (&literal)[M]) : Text(Chars(literal)) {}
+  template <int M> FORTLIFT_INLINE Text(const Text<M>& other) : Text(Chars(other.bytes, M)) {}
+  FORTLIFT_INLINE operator Chars() const { return {bytes, N}; }
+};
+
+FORTLIFT_INLINE int len(Chars text) { return text.length; }
+FORTLIFT_INLINE int len_trim(Chars text) {
+  while (text.length > 0 && text[text.length - 1] == ' ') --text.length;
+  return text.length;
+}
+FORTLIFT_INLINE Chars trim(Chars text) { return {text.data, len_trim(text)}; }
+FORTLIFT_INLINE Chars substring(Chars text, int first, int last) { return {text.data + first - 1, last - first + 1}; }
+FORTLIFT_INLINE int iachar(Chars text) { return text[0]; }
+FORTLIFT_INLINE Text<1> achar(int code) { return transfer<Text<1>>(char(code)); }
+FORTLIFT_INLINE int compare(Chars a, Chars b) {
+  for (int at = 0; at < max(a.length, b.length); ++at) {
+    if (a[at] != b[at]) return a[at] - b[at];
+  }
+  return 0;
+}
+
+}  // namespace fortlift
