@@ -3,9 +3,13 @@
 //! The modules are the pipeline; `docs/architecture.md` is the map.
 
 pub mod analysis;
+pub mod cli;
 pub mod diagnostic;
 pub mod emit;
 pub mod ir;
+pub mod pipeline;
+pub mod project;
+pub mod report;
 pub mod sema;
 pub mod source;
 pub mod syntax;

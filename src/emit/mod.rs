@@ -15,3 +15,11 @@ pub struct GeneratedFile {
     pub path: String,
     pub text: String,
 }
+
+/// The program's own files.
+pub fn project(
+    program: &crate::ir::Program,
+    sources: &crate::source::Sources,
+) -> Vec<GeneratedFile> {
+    cuda::files(program, sources)
+}

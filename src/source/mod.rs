@@ -7,8 +7,11 @@ mod preprocess;
 mod reader;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use line::{Line, LineKind};
 pub use reader::read_lines;
@@ -61,6 +64,8 @@ impl Comments {
 #[derive(Debug, Default)]
 pub struct Sources {
     files: Vec<(String, Vec<u8>)>,
+    /// Where the lines of each file start, once that is asked.
+    line_starts: Vec<OnceLock<Vec<usize>>>,
     included_at: FxHashMap<FileId, Span>,
     /// The definition of the first macro that was expanded on a line.
     expansions: FxHashMap<(FileId, u32), Span>,
@@ -69,6 +74,7 @@ pub struct Sources {
 impl Sources {
     pub fn add(&mut self, path: String, text: Vec<u8>) -> FileId {
         self.files.push((path, text));
+        self.line_starts.push(OnceLock::new());
         FileId(self.files.len() as u32 - 1)
     }
 
@@ -79,6 +85,15 @@ impl Sources {
 
     pub fn text(&self, file: FileId) -> &[u8] {
         &self.files[file.0 as usize].1
+    }
+
+    /// One line, counted from 1, without its ending.
+    pub fn line(&self, file: FileId, number: u32) -> &[u8] {
+        let text = self.text(file);
+        let starts = self.line_starts[file.0 as usize]
+            .get_or_init(|| [0].into_iter().chain(text.find_iter("\n").map(|at| at + 1)).collect());
+        let start = starts.get((number as usize).wrapping_sub(1));
+        start.and_then(|&start| text[start..].lines().next()).unwrap_or_default()
     }
 
     pub fn files(&self) -> impl Iterator<Item = FileId> + use<> {
@@ -96,7 +111,8 @@ impl Sources {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Form {
     Free,
     Fixed,

@@ -183,3 +183,23 @@ pub enum IoVerb {
     Flush,
     Wait,
 }
+
+impl StmtKind {
+    /// The blocks directly inside this statement, in source order.
+    pub fn blocks(&self) -> Vec<&Block> {
+        match self {
+            Self::If { arms, otherwise, .. } => {
+                arms.iter().map(|arm| &arm.1).chain(otherwise).collect()
+            }
+            Self::Do(construct) => vec![&construct.body],
+            Self::SelectCase { cases, .. } => cases.iter().map(|case| &case.body).collect(),
+            Self::SelectType { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
+            Self::Where(arms) => arms.iter().map(|arm| &arm.1).collect(),
+            Self::Forall(_, body) | Self::Block { body, .. } | Self::Associate { body, .. } => {
+                vec![body]
+            }
+            Self::Directive(directive) => vec![&directive.body],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The stages in order, from source text to generated files.
+
+use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::emit::{self, GeneratedFile};
+use crate::ir::Program;
+use crate::source::{self, ReadFile, Sources};
+use crate::syntax::{self, ast};
+use crate::{sema, transform};
+
+/// Room for the recursion of every stage at the parser's limits. Untouched pages cost nothing.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Runs `work` on `threads` threads (0 for one per core) whose stacks are deep enough.
+pub fn on_deep_stacks<T: Send>(
+    threads: usize,
+    work: impl FnOnce() -> T + Send,
+) -> Result<T, ThreadPoolBuildError> {
+    Ok(ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?.install(work))
+}
+
+/// One source file, with its own flags.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub path: String,
+    pub text: Vec<u8>,
+    pub options: source::Options,
+}
+
+/// A translation under way. A stage gives `None` after an error, which is in `diagnostics`.
+#[derive(Default)]
+pub struct Session {
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Session {
+    /// Records what a stage found, in source order; `None` if that holds an error.
+    fn record(&mut self, mut found: Vec<Diagnostic>) -> Option<()> {
+        // A missing file explains the errors that follow from it.
+        let is_cause =
+            |found: &Diagnostic| matches!(found.code, "missing-include" | "missing-module");
+        found.sort_by_key(|found| (found.severity, !is_cause(found), found.span));
+        found.dedup();
+        let failed = found.iter().any(|found| found.severity == Severity::Error);
+        self.diagnostics.extend(found);
+        self.diagnostics.sort_by_key(|found| found.severity);
+        (!failed).then_some(())
+    }
+
+    pub fn parse(&mut self, inputs: &[Input], read: ReadFile) -> Option<Vec<ast::File>> {
+        let (files, found): (Vec<_>, Vec<_>) = inputs
+            .iter()
+            .map(|Input { path, text, options }| {
+                syntax::parse_file(path, text.clone(), &mut self.sources, options, read)
+            })
+            .unzip();
+        self.record(found.concat()).map(|()| files)
+    }
+
+    /// Gives the IR in its full form.
+    pub fn analyse(&mut self, files: &[ast::File], options: &sema::Options) -> Option<Program> {
+        let (program, found) = sema::analyse(files, &mut self.sources, options);
+        self.record(found).map(|()| program)
+    }
+
+    /// Gives the IR in its normal form, with kernels.
+    pub fn transform(&mut self, mut program: Program) -> Option<Program> {
+        self.record(transform::normalize::run(&mut program))?;
+        self.record(transform::offload::run(&mut program))?;
+        Some(program)
+    }
+
+    /// Every stage before the printers.
+    pub fn compile(
+        &mut self,
+        inputs: &[Input],
+        options: &sema::Options,
+        read: ReadFile,
+    ) -> Option<Program> {
+        let files = self.parse(inputs, read)?;
+        let program = self.analyse(&files, options)?;
+        drop(files);
+        self.transform(program)
+    }
+
+    pub fn emit(&self, program: &Program) -> Vec<GeneratedFile> {
+        emit::project(program, &self.sources)
+    }
+}

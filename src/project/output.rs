@@ -1,0 +1,165 @@
+//! Updating a translated project without losing anything that the user wrote.
+//!
+//! `.fortlift/generated` holds each file as it was last generated. That tells hand edits from
+//! ours, and is the base of the three-way merge that carries them over.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+
+use super::{Staged, read};
+use crate::emit::GeneratedFile;
+
+const BASE: &str = ".fortlift/generated";
+const FORTRAN: &str = ".fortlift/fortran.json";
+
+/// What the translation does to one file.
+pub struct Change {
+    pub path: String,
+    /// What is there now.
+    pub current: Option<String>,
+    /// What fortlift generates now; `None` if it no longer does.
+    generated: Option<String>,
+    /// `generated` with the user's edits.
+    pub next: Option<String>,
+    pub obstacle: Option<Obstacle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// fortlift did not write the file that is there.
+    Foreign,
+    /// `next` holds conflict markers.
+    Conflict,
+    /// The user has edited a file that is no longer generated.
+    Orphaned,
+}
+
+impl Change {
+    pub fn is_visible(&self) -> bool {
+        self.current != self.next
+    }
+
+    /// Drops the user's version of the file.
+    pub fn overwrite(&mut self) {
+        (self.next, self.obstacle) = (self.generated.clone(), None);
+    }
+
+    /// The stretches of `next` between conflict markers.
+    pub fn conflicts(&self) -> String {
+        let mut inside = false;
+        let lines = self.next.iter().flat_map(|text| text.split_inclusive('\n'));
+        lines
+            .filter(|line| {
+                let shown = inside || line.starts_with("<<<<<<<");
+                inside = shown && !line.starts_with(">>>>>>>");
+                shown
+            })
+            .collect()
+    }
+}
+
+/// The folder of a translated project, which need not exist yet.
+pub struct Output {
+    pub folder: PathBuf,
+}
+
+fn text_at(path: &Path) -> Result<Option<String>> {
+    ensure!(!path.is_dir(), "{} is a folder, where a file should go", path.display());
+    path.exists().then(|| Ok(read(path)?.to_str_lossy().into_owned())).transpose()
+}
+
+impl Output {
+    /// The files whose generated text has changed or that are missing. Nothing is written.
+    pub fn changes(&self, files: Vec<GeneratedFile>) -> Result<Vec<Change>> {
+        let base_folder = self.folder.join(BASE);
+        let earlier = walkdir::WalkDir::new(&base_folder)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        let earlier = earlier.filter_map(|entry| {
+            Some((
+                entry
+                    .path()
+                    .strip_prefix(&base_folder)
+                    .ok()?
+                    .to_str()?
+                    .strip_suffix(".base")?
+                    .to_owned(),
+                None,
+            ))
+        });
+        let all: BTreeMap<String, Option<String>> =
+            earlier.chain(files.into_iter().map(|file| (file.path, Some(file.text)))).collect();
+        let mut changes = Vec::new();
+        for (path, generated) in all {
+            let (base, current) =
+                (text_at(&self.base_of(&path))?, text_at(&self.folder.join(&path))?);
+            let (next, obstacle) = match (&base, &current, &generated) {
+                (_, Some(_), _) if base == generated => continue,
+                _ if current.is_none() || current == base || current == generated => {
+                    (generated.clone(), None)
+                }
+                (Some(base), Some(current), Some(generated)) => {
+                    match diffy::merge(base, current, generated) {
+                        Ok(merged) => (Some(merged), None),
+                        Err(marked) => (Some(marked), Some(Obstacle::Conflict)),
+                    }
+                }
+                (_, _, None) => (None, Some(Obstacle::Orphaned)),
+                _ => (generated.clone(), Some(Obstacle::Foreign)),
+            };
+            changes.push(Change { path, current, generated, next, obstacle });
+        }
+        Ok(changes)
+    }
+
+    /// The suffix keeps Cargo and editors from taking the copy for a source file.
+    fn base_of(&self, path: &str) -> PathBuf {
+        self.folder.join(BASE).join(format!("{path}.base"))
+    }
+
+    /// The Fortran files, by path, as they were when the output was last accepted.
+    pub fn fortran(&self) -> Result<BTreeMap<String, String>> {
+        let lines: BTreeMap<String, Vec<String>> = match text_at(&self.folder.join(FORTRAN))? {
+            Some(text) => serde_json::from_str(&text)?,
+            None => BTreeMap::new(),
+        };
+        Ok(lines.into_iter().map(|(path, lines)| (path, lines.concat())).collect())
+    }
+
+    /// Writes every file beside its place before it replaces any, so a failure changes nothing.
+    pub fn apply(
+        &self,
+        changes: &[Change],
+        fortran: Option<&BTreeMap<String, String>>,
+    ) -> Result<()> {
+        let (mut staged, mut removed) = (Vec::new(), Vec::new());
+        for change in changes {
+            for (path, text) in [
+                (self.folder.join(&change.path), &change.next),
+                (self.base_of(&change.path), &change.generated),
+            ] {
+                match text {
+                    Some(text) => staged.extend(Staged::new(&path, text.as_bytes())?),
+                    None => removed.extend(path.exists().then_some(path)),
+                }
+            }
+        }
+        if let Some(fortran) = fortran {
+            let lines: BTreeMap<_, Vec<_>> = fortran
+                .iter()
+                .map(|(path, text)| (path, text.split_inclusive('\n').collect()))
+                .collect();
+            staged.extend(Staged::new(
+                &self.folder.join(FORTRAN),
+                &serde_json::to_vec_pretty(&lines)?,
+            )?);
+        }
+        staged.into_iter().try_for_each(Staged::commit)?;
+        Ok(removed.iter().try_for_each(fs::remove_file)?)
+    }
+}
