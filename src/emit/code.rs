@@ -110,6 +110,11 @@ impl Code {
         self.lines[position].text.insert_str(0, text);
     }
 
+    /// Changes a word of an earlier line.
+    pub fn replace(&mut self, position: usize, old: &str, new: &str) {
+        self.lines[position].text = self.lines[position].text.replacen(old, new, 1);
+    }
+
     /// Adds lines that were written apart, at the current depth.
     pub fn append(&mut self, mut other: Code) {
         other.end_comments();

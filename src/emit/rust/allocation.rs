@@ -1,0 +1,100 @@
+//! ALLOCATE and DEALLOCATE.
+
+use super::designators::{Use, from_one};
+use super::printer::Printer;
+use crate::ir::*;
+
+impl Printer<'_> {
+    pub fn allocate(&mut self, allocate: &Allocate) {
+        let model = allocate.source.as_ref().or(allocate.mold.as_ref()).map(|model| {
+            let mut value = self.descriptor(model, Use::Read).text;
+            if model.whole().is_none() && !matches!(model.kind, ExprKind::Section(..)) {
+                value = from_one(value, model.rank);
+            }
+            let method =
+                if model.is_designator() || self.is_descriptor(model) { "alias" } else { "copy" };
+            let name = self.temporary(if allocate.source.is_some() { "source" } else { "mold" });
+            (name, format!("{value}.{method}()"))
+        });
+        if let Some((name, value)) = &model {
+            self.code.open("");
+            self.code.line(format!("let {name} = {value};"));
+        }
+        self.with_status(&allocate.status, &allocate.message, |this| {
+            for (object, bounds) in &allocate.objects {
+                this.allocate_one(
+                    allocate,
+                    object,
+                    bounds,
+                    model.as_ref().map(|(name, _)| name.as_str()),
+                );
+            }
+        });
+        if model.is_some() {
+            self.code.close();
+        }
+    }
+
+    fn allocate_one(
+        &mut self,
+        allocate: &Allocate,
+        object: &Expr,
+        bounds: &[Bounds],
+        model: Option<&str>,
+    ) {
+        let receiver = self.rebindable(object);
+        let bounds = match model {
+            Some(model) if bounds.is_empty() && object.rank > 0 => format!("{model}.bounds()"),
+            _ => self.bounds(bounds),
+        };
+        let declared = object.whole().and_then(|whole| self.length(&self.program[whole]));
+        let length = declared.or_else(|| Some(self.typed(allocate.length.as_ref()?)));
+        let is_open = matches!(object.ty, Type::Class(_) | Type::Character);
+        let call = match (length, allocate.dynamic_type, model) {
+            (Some(length), ..) => format!("allocate_text({length}, {bounds})"),
+            (None, Some(ty), _) if is_open => {
+                format!("allocate_as::<{}>({bounds})", self.element_type(ty))
+            }
+            (None, _, Some(model)) if is_open => format!("allocate_like(&{model}, {bounds})"),
+            _ => format!("allocate({bounds})"),
+        };
+        self.code.line(format!("{receiver}.{call};"));
+        self.after_allocate(object);
+        if let (Some(model), Some(_)) = (model, &allocate.source) {
+            self.code.line(format!("{receiver}.initialise_from(&{model});"));
+        }
+    }
+
+    pub fn deallocate(&mut self, objects: &[Expr], status: &Option<Expr>, message: &Option<Expr>) {
+        self.with_status(status, message, |this| {
+            for object in objects {
+                this.before_deallocate(object);
+                let receiver = this.rebindable(object);
+                this.code.line(format!("{receiver}.deallocate();"));
+            }
+        });
+    }
+
+    fn with_status(
+        &mut self,
+        status: &Option<Expr>,
+        message: &Option<Expr>,
+        print: impl FnOnce(&mut Self),
+    ) {
+        let Some(status) = status else { return print(self) };
+        let name = self.temporary("status");
+        self.code.open(format!("let {name} = {}(||", self.builtin("allocation_status")));
+        print(self);
+        self.code.close_with(");");
+        let cast = if status.ty == Type::INTEGER {
+            String::new()
+        } else {
+            format!(" as {}", self.element_type(status.ty))
+        };
+        self.assign_value(status, &format!("{name}{cast}"));
+        if let Some(message) = message {
+            let message = self.object(message, Use::Write).borrowed();
+            self.code.line(format!("{}({message});", self.builtin("allocation_message")));
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! The files of the Rust project.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::facts::Facts;
+use super::printer::{Printer, Scope};
+use super::symbols::{Item, Symbols};
+use crate::emit::{Code, Printed};
+use crate::ir::*;
+use crate::source::{Sources, Span};
+
+/// The lints that faithful Fortran cannot satisfy. `docs/generated-code.md` gives the reasons.
+const ALLOWED: [&str; 3] = [
+    "#![allow(dead_code, unreachable_code, unreachable_patterns, unused_assignments, unused_variables)]",
+    "#![allow(arithmetic_overflow, unconditional_panic)]",
+    "#![allow(clippy::too_many_arguments, clippy::approx_constant, clippy::reversed_empty_ranges)]",
+];
+
+pub struct RustFile {
+    pub path: String,
+    pub text: String,
+    /// From each line on, counted from 1, the Fortran that it translates.
+    pub origins: Vec<(u32, Span)>,
+}
+
+/// Every `src/*.rs` but `src/kernels.rs`, whose module is declared if `has_kernels`.
+pub fn files(program: &Program, sources: &Sources, has_kernels: bool) -> Vec<RustFile> {
+    let facts = Facts::of(program);
+    let symbols = Symbols::of(program, &facts);
+    let mut root = Printer::new(
+        program,
+        sources,
+        &facts,
+        &symbols,
+        program.main.map(|main| program[main].module),
+    );
+    let mut printers: BTreeMap<String, Printer> = BTreeMap::new();
+    for (id, module) in
+        program.modules.iter().filter(|(_, module)| module.kind != ModuleKind::Library)
+    {
+        let mut own = root.sibling(Some(id));
+        let is_root = root.module == Some(id);
+        if is_root { &mut root } else { &mut own }.module_items(module);
+        if !own.code.is_empty() {
+            printers.insert(symbols.module(id).to_owned(), own);
+        }
+    }
+    if !program.areas.is_empty() {
+        let mut common = root.sibling(None);
+        common.storage_areas();
+        printers.insert("common".to_owned(), common);
+    }
+    let wanted =
+        printers.values().chain([&root]).flat_map(|printer| &printer.wanted).copied().collect();
+    printers.extend(libraries(&root, wanted));
+
+    let mut modules: BTreeSet<String> = printers.keys().cloned().collect();
+    modules.extend(has_kernels.then(|| "kernels".to_owned()));
+    modules.insert("source_map".to_owned());
+    let mut files = vec![root_file(root, &modules)];
+    for (name, printer) in printers {
+        let mut header = Code::default();
+        header.comments(&printer.module.map(|id| program[id].comments.clone()).unwrap_or_default());
+        header.end_comments();
+        header.blank();
+        files.push(printer.finish(&name, header, true));
+    }
+    files.push(source_map(&files, sources));
+    files
+}
+
+fn root_file(mut root: Printer, modules: &BTreeSet<String>) -> RustFile {
+    let mut header = Code::default();
+    root.module.iter().for_each(|&id| header.comments(&root.program[id].comments));
+    header.end_comments();
+    header.line("#![deny(unsafe_code)]");
+    ALLOWED.iter().for_each(|line| header.line(*line));
+    header.blank();
+    let visibility = if root.module.is_some() { "" } else { "pub " };
+    modules.iter().for_each(|module| header.line(format!("{visibility}mod {module};")));
+    header.blank();
+    let Some(main) = root.program.main else { return root.finish("lib", header, false) };
+    root.scope = Scope::new(None);
+    root.code.open("fn main()");
+    let line = format!(
+        "{}(source_map::FILES, {});",
+        root.builtin("run"),
+        root.item(Item::Procedure(main))
+    );
+    root.code.line(line);
+    root.code.close();
+    root.finish("main", header, false)
+}
+
+/// The files of the library modules, with only what the program uses of them.
+fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Printer<'p>)> {
+    let mut printed: BTreeMap<Item, Printer> = BTreeMap::new();
+    while let Some(item) = pending.pop() {
+        printed.entry(item).or_insert_with(|| {
+            let mut printer = root.sibling(Some(root.symbols.item(item).0));
+            match item {
+                Item::Variable(id) => printer.items(&[id]),
+                Item::Procedure(id) if root.program[id].kind == ProcedureKind::Defined => {
+                    printer.procedure(id)
+                }
+                Item::Adapter(id) if root.program[id].kind == ProcedureKind::Defined => {
+                    printer.wanted.insert(Item::Procedure(id));
+                }
+                Item::Adapter(id) => printer.adapter(id),
+                Item::Procedure(_) | Item::Type(_) => {}
+            }
+            pending.extend(&printer.wanted);
+            printer
+        });
+    }
+    let mut modules: BTreeMap<ModuleId, (BTreeSet<&str>, Printer)> = BTreeMap::new();
+    for (item, part) in printed {
+        let (module, name) = root.symbols.item(item);
+        let (provided, printer) =
+            modules.entry(module).or_insert_with(|| (BTreeSet::new(), root.sibling(Some(module))));
+        match item {
+            Item::Type(_) => drop(provided.insert(name)),
+            Item::Procedure(id) if root.program[id].kind == ProcedureKind::Library => {
+                drop(provided.insert(name))
+            }
+            _ => {}
+        }
+        printer.imports.extend(part.imports);
+        printer.code.append(part.code);
+    }
+    let file = |(module, (provided, mut printer)): (ModuleId, (BTreeSet<&str>, Printer<'p>))| {
+        let items = std::mem::take(&mut printer.code);
+        let library = root.program[module].name.to_ascii_lowercase();
+        if !provided.is_empty() {
+            printer.code.line(format!(
+                "pub use fortlift_rt::library::{library}::{};",
+                braced(provided.iter())
+            ));
+            printer.code.blank();
+        }
+        printer.code.append(items);
+        (root.symbols.module(module).to_owned(), printer)
+    };
+    modules.into_iter().map(file).collect()
+}
+
+fn braced(mut names: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
+    if names.len() == 1 { names.join("") } else { format!("{{{}}}", names.join(", ")) }
+}
+
+impl Printer<'_> {
+    fn module_items(&mut self, module: &Module) {
+        self.items(&module.variables);
+        for &derived in &module.types {
+            self.code.blank();
+            self.derived_type(derived);
+        }
+        for &id in &module.procedures {
+            if !matches!(self.program[id].target, Target::Global | Target::Device) {
+                self.code.blank();
+                self.procedure(id);
+            }
+        }
+    }
+
+    fn storage_areas(&mut self) {
+        self.code.open("globals!");
+        for (id, area) in self.program.areas.iter() {
+            self.code.line(format!(
+                "pub {}: Area = Area::new({});",
+                self.symbols.area(id),
+                area.bytes
+            ));
+        }
+        self.code.close();
+        let blocks = self.program.areas.values().map(|area| &area.initialise).collect_vec();
+        if blocks.iter().all(|block| block.is_empty()) {
+            return;
+        }
+        self.bind_area_variables(&blocks);
+        let body = self.apart(|this| blocks.iter().for_each(|block| this.block(block)));
+        self.code.blank();
+        self.code.comment(" DATA and BLOCK DATA.");
+        self.code.open("pub fn initialise()");
+        self.area_views();
+        self.code.append(body);
+        self.code.close();
+    }
+
+    fn finish(self, name: &str, mut code: Code, needs_imports: bool) -> RustFile {
+        if !self.code.is_empty() {
+            code.line("#[allow(unused_imports)]");
+            code.line("use fortlift_rt::prelude::*;");
+            code.blank();
+        }
+        if needs_imports && !self.imports.is_empty() {
+            code.line(format!("use crate::{};", braced(self.imports.iter())));
+            code.blank();
+        }
+        code.append(self.code);
+        let Printed { text, origins } = code.finish(4);
+        RustFile { path: format!("src/{name}.rs"), text, origins }
+    }
+}
+
+fn source_map(files: &[RustFile], sources: &Sources) -> RustFile {
+    let mut code = Code::default();
+    code.line("//! The Fortran file and line behind each line of Rust, for run-time errors.");
+    code.blank();
+    code.line("use fortlift_rt::failure::SourceFile;");
+    code.blank();
+    code.line("pub static FILES: &[SourceFile] = &[");
+    for RustFile { path, origins, .. } in files.iter().filter(|file| !file.origins.is_empty()) {
+        let mut paths = indexmap::IndexSet::new();
+        let entry = |(line, span): &(u32, Span)| {
+            format!("({line}, {}, {})", paths.insert_full(sources.path(span.file)).0, span.line)
+        };
+        let lines = origins.iter().map(entry).collect_vec();
+        code.line("    SourceFile {");
+        code.line(format!("        path: {path:?},"));
+        code.line(format!("        text: include_str!({:?}),", path.trim_start_matches("src/")));
+        code.line(format!("        fortran: &{:?},", paths.iter().collect_vec()));
+        code.line("        lines: &[");
+        lines.chunks(4).for_each(|row| code.line(format!("            {},", row.join(", "))));
+        code.line("        ],");
+        code.line("    },");
+    }
+    code.line("];");
+    RustFile {
+        path: "src/source_map.rs".to_owned(),
+        text: code.finish(4).text,
+        origins: Vec::new(),
+    }
+}
