@@ -1,9 +1,42 @@
 //! Names, types and constants: syntax trees to the IR.
+//!
+//! A first pass collects what each scope says about each name. Names are then resolved on demand,
+//! so that declarations may come in any order, and last the statements are lowered.
 
-use crate::diagnostic::Diagnostic;
-use crate::ir::Program;
-use crate::source::Sources;
+mod allocation;
+mod argument;
+mod call;
+mod collect;
+mod constant;
+mod construct;
+mod constructor;
+mod data;
+mod declare;
+mod derived;
+mod designator;
+mod directive;
+mod expr;
+mod external;
+mod intrinsic;
+mod io;
+mod modules;
+mod operator;
+mod procedure;
+mod scope;
+mod stmt;
+mod storage;
+mod types;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::*;
+use crate::source::{Sources, Span};
 use crate::syntax::ast;
+use scope::{Scope, ScopeId};
 
 /// The kinds of entities and literals that state none, as `-r8` and `-i8` change them.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +52,111 @@ impl Default for Options {
 }
 
 /// After an error the program is incomplete, and no later stage may see it.
-pub fn analyse(_: &[ast::File], _: &mut Sources, _: &Options) -> (Program, Vec<Diagnostic>) {
-    (Program::default(), Vec::new())
+pub fn analyse(
+    files: &[ast::File],
+    sources: &mut Sources,
+    options: &Options,
+) -> (Program, Vec<Diagnostic>) {
+    let (libraries, diagnostics) = modules::parse_libraries(files, sources);
+    let mut analyser = Analyser {
+        program: Program::default(),
+        diagnostics,
+        options: *options,
+        scopes: Vec::new(),
+        scope: 0,
+        names: Default::default(),
+        definitions: Default::default(),
+        externals: Default::default(),
+        derived: Default::default(),
+        commons: Default::default(),
+        values: Default::default(),
+        unchecked: Default::default(),
+        pointees: Default::default(),
+        body: Default::default(),
+    };
+    analyser.analyse_all(files, &libraries, sources);
+    let Analyser { program, mut diagnostics, .. } = analyser;
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, diagnostic.span));
+    diagnostics.dedup();
+    (program, diagnostics)
+}
+
+/// A failure whose diagnostic is already recorded.
+#[derive(Clone, Copy, Debug)]
+struct Reported;
+
+type Checked<T> = Result<T, Reported>;
+
+/// A name in lower case.
+type Key = SmolStr;
+
+struct Analyser<'a> {
+    program: Program,
+    diagnostics: Vec<Diagnostic>,
+    options: Options,
+    scopes: Vec<Scope<'a>>,
+    /// Where names are being looked up.
+    scope: ScopeId,
+    names: scope::Names<'a>,
+    definitions: procedure::Definitions<'a>,
+    externals: external::Externals,
+    derived: derived::Types<'a>,
+    commons: FxHashMap<Key, AreaId>,
+    /// The values of named constants.
+    values: FxHashMap<VarId, Rc<constant::Constant>>,
+    /// Dummies under `ignore_tkr`.
+    unchecked: FxHashSet<VarId>,
+    pointees: FxHashMap<VarId, allocation::Pointee<'a>>,
+    body: stmt::Body<'a>,
+}
+
+impl Analyser<'_> {
+    fn report<T>(&mut self, diagnostic: Diagnostic) -> Checked<T> {
+        self.diagnostics.push(diagnostic);
+        Err(Reported)
+    }
+
+    fn fail<T>(
+        &mut self,
+        code: &'static str,
+        span: Span,
+        message: impl Into<String>,
+    ) -> Checked<T> {
+        self.report(Diagnostic::error(code, span, message))
+    }
+
+    fn unsupported<T>(&mut self, span: Span, construct: impl std::fmt::Display) -> Checked<T> {
+        self.report(Diagnostic::unsupported(span, construct))
+    }
+
+    fn warn(&mut self, code: &'static str, span: Span, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::new(Severity::Warning, code, span, message));
+    }
+
+    /// Checks every item, so that one error does not hide the next.
+    fn each<I: IntoIterator, T>(
+        &mut self,
+        items: I,
+        mut check: impl FnMut(&mut Self, I::Item) -> Checked<T>,
+    ) -> Checked<Vec<T>> {
+        let mut outcome = Ok(());
+        let checked = items.into_iter().filter_map(|item| {
+            check(self, item).inspect_err(|reported| outcome = Err(*reported)).ok()
+        });
+        let checked = checked.collect();
+        outcome.map(|()| checked)
+    }
+
+    fn maybe<I, T>(
+        &mut self,
+        item: Option<I>,
+        check: impl FnOnce(&mut Self, I) -> Checked<T>,
+    ) -> Checked<Option<T>> {
+        item.map(|item| check(self, item)).transpose()
+    }
+
+    /// Shapes in terms of constants and inquiries alone.
+    fn shapes(&self) -> Shapes<'_> {
+        Shapes { program: &self.program, is_stable: &|_| false }
+    }
 }

@@ -1,0 +1,403 @@
+//! Intrinsics that never reach the IR: they become literals, conversions or other intrinsics.
+
+use super::*;
+use crate::sema::operator::operation;
+use crate::sema::scope::Symbol;
+use crate::sema::types::kind_of;
+
+pub(super) fn signature(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "int" | "real" => "a kind?",
+        "logical" => "l kind?",
+        "dble" | "int2" | "int8" | "new_line" => "a",
+        "cmplx" => "x y? kind?",
+        "dcmplx" => "x y?",
+        "complex" | "dprod" => "x y",
+        "amax0" | "amin0" | "max1" | "min1" => "a1 a2 ...",
+        "lge" | "lgt" | "lle" | "llt" => "string_a string_b",
+        "bge" | "bgt" | "ble" | "blt" => "i j",
+        "bit_size" | "poppar" | "is_iostat_end" | "is_iostat_eor" => "i",
+        "maskl" | "maskr" => "i kind?",
+        "merge_bits" => "i j mask",
+        "dshiftl" | "dshiftr" => "i j shift",
+        "kind" | "digits" | "precision" | "range" | "radix" | "maxexponent" | "minexponent" => "x",
+        "sizeof" | "c_loc" | "c_devloc" | "c_funloc" | "rrspacing" | "erfc_scaled" | "cotan" => "x",
+        "sind" | "cosd" | "tand" | "asind" | "acosd" | "atand" => "x",
+        "atan2d" => "y x",
+        "set_exponent" => "x i",
+        "storage_size" => "a kind?",
+        "selected_int_kind" => "r",
+        "selected_real_kind" | "ieee_selected_real_kind" => "p? r? radix?",
+        "selected_char_kind" => "name",
+        "ieee_is_finite" | "ieee_is_negative" | "ieee_is_normal" => "x",
+        "ieee_unordered" => "x y",
+        "compiler_version" | "compiler_options" => "",
+        _ if name.starts_with("ieee_support_") => "x?",
+        "null" => "mold?",
+        "c_associated" => "c_ptr_1 c_ptr_2?",
+        _ => return None,
+    })
+}
+
+/// Decimal precision, decimal range, binary digits and greatest exponent, by kind, as in gfortran.
+const REAL_MODELS: [(i64, [i64; 4]); 4] = [
+    (4, [6, 37, 24, 128]),
+    (8, [15, 307, 53, 1024]),
+    (10, [18, 4931, 64, 16384]),
+    (16, [33, 4931, 113, 16384]),
+];
+const INTEGER_RANGES: [(i64, i64); 5] = [(1, 2), (2, 4), (4, 9), (8, 18), (16, 38)];
+
+fn model_number(name: &str, ty: Type) -> Option<i64> {
+    let kind = i64::from(kind_of(ty)?);
+    let real = REAL_MODELS
+        .iter()
+        .find(|(known, _)| *known == kind)
+        .map(|(_, model)| *model)
+        .filter(|_| FLOATING.1(ty));
+    match (name, ty) {
+        ("kind", _) => Some(kind),
+        ("radix", Type::Integer(_) | Type::Real(_)) => Some(2),
+        ("digits", Type::Integer(_)) => Some(8 * kind - 1),
+        ("range", Type::Integer(_)) => {
+            INTEGER_RANGES.iter().find(|(known, _)| *known == kind).map(|(_, range)| *range)
+        }
+        ("precision", _) => Some(real?[0]),
+        ("range", _) => Some(real?[1]),
+        ("digits", _) => Some(real?[2]),
+        ("maxexponent", _) => Some(real?[3]),
+        ("minexponent", _) => Some(3 - real?[3]),
+        _ => None,
+    }
+}
+
+fn call<const N: usize>(intrinsic: Intrinsic, arguments: [Expr; N]) -> Expr {
+    let ty = arguments[0].ty;
+    Expr::intrinsic(intrinsic, arguments, ty)
+}
+
+fn bits(ty: Type) -> i64 {
+    8 * i64::from(kind_of(ty).unwrap_or(0))
+}
+
+impl Analyser<'_> {
+    pub(super) fn derived_intrinsic(&mut self, key: &str, mut given: Given) -> Checked<Expr> {
+        let (span, integer) = (given.span(), self.integer());
+        match key {
+            "null" => {
+                let (ty, rank) =
+                    given.get("mold").map_or((Type::Any, 0), |mold| (mold.ty, mold.rank));
+                Ok(Expr { kind: ExprKind::Null, ty, rank })
+            }
+            "kind" | "digits" | "precision" | "range" | "radix" | "maxexponent" | "minexponent" => {
+                match model_number(key, given.at(0).ty) {
+                    Some(number) => Ok(Expr::integer_of(number, integer)),
+                    None => self.mismatch(
+                        span,
+                        &format!("a number as the argument of `{key}`"),
+                        given.at(0),
+                    ),
+                }
+            }
+            "selected_int_kind"
+            | "selected_real_kind"
+            | "ieee_selected_real_kind"
+            | "selected_char_kind" => self.selected_kind(key, &given),
+            "new_line" => Ok(Expr::text("\n")),
+            "compiler_version" => Ok(Expr::text(concat!("fortlift ", env!("CARGO_PKG_VERSION")))),
+            "compiler_options" => Ok(Expr::text("")),
+            _ if key.starts_with("ieee_support_") => Ok(Expr::logical(true)),
+            "sizeof" | "storage_size" => self.storage_size(key, given),
+            "c_funloc" => self.unsupported(span, "`c_funloc`"),
+            "c_loc" | "c_devloc" => {
+                let ty = self.c_type(if key == "c_loc" { "c_ptr" } else { "c_devptr" }, span)?;
+                let address =
+                    Expr::intrinsic(Intrinsic::Loc, [given.at(0).clone()], Type::Integer(8));
+                Ok(Expr::scalar(ExprKind::StructureConstructor(vec![Some(address)]), ty))
+            }
+            "c_associated" => {
+                let address = self.address_in(given.at(0).clone(), span)?;
+                let other = self.maybe(given.get("c_ptr_2").cloned(), |this, other| {
+                    this.address_in(other, span)
+                })?;
+                let is_set = Expr::binary(
+                    BinaryOp::NotEqual,
+                    address.clone(),
+                    Expr::integer_of(0, address.ty),
+                );
+                Ok(match other {
+                    Some(other) => Expr::binary(
+                        BinaryOp::And,
+                        is_set,
+                        Expr::binary(BinaryOp::Equal, address, other),
+                    ),
+                    None => is_set,
+                })
+            }
+            _ => {
+                given
+                    .actuals
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|actual| actual.value = operand(actual.value.take()));
+                self.conformable(given.values(), span)?;
+                self.derived_elemental(key, given)
+            }
+        }
+    }
+
+    fn derived_elemental(&mut self, key: &str, mut given: Given) -> Checked<Expr> {
+        let first = given.at(0).clone();
+        let (ty, default) = match key {
+            "int" => (self.integer(), NUMERIC),
+            "int2" => (Type::Integer(2), NUMERIC),
+            "int8" => (Type::Integer(8), NUMERIC),
+            "real" => (
+                if let Type::Complex(kind) = first.ty { Type::Real(kind) } else { self.real() },
+                NUMERIC,
+            ),
+            "dble" => (Type::Real(8), NUMERIC),
+            "logical" => (Type::LOGICAL, LOGICAL),
+            "cmplx" | "dcmplx" | "complex" => return self.complex(key, given),
+            "amax0" | "amin0" | "max1" | "min1" => {
+                self.accept_all(&given, ORDERED)?;
+                let count = given.actuals.len();
+                let ty = self.unify(&mut given, count)?;
+                let choice = if key.contains("max") { Intrinsic::Max } else { Intrinsic::Min };
+                let result = if key.starts_with('a') { self.real() } else { self.integer() };
+                return Ok(Expr::intrinsic(choice, given.values().cloned(), ty).converted(result));
+            }
+            "lge" | "lgt" | "lle" | "llt" => {
+                self.accept_all(&given, TEXT)?;
+                return Ok(Expr::binary(comparison(key), first, given.at(1).clone()));
+            }
+            "dprod" => {
+                self.accept_all(&given, REAL)?;
+                return Ok(operation(
+                    BinaryOp::Multiply,
+                    first,
+                    given.at(1).clone(),
+                    Type::Real(8),
+                ));
+            }
+            _ if given.keywords[0] == "i" => return self.bit_function(key, given),
+            _ => return self.real_function(key, given),
+        };
+        let ty = self.result_kind(&mut given, ty)?;
+        if let (Some(Actual { is_bits: true, .. }), Some(pattern)) =
+            (&given.actuals[0], first.as_integer())
+        {
+            let unsigned =
+                if first.ty == Type::INTEGER { i64::from(pattern as u32) } else { pattern };
+            return Ok(crate::sema::constant::from_bytes(&unsigned.to_le_bytes(), ty));
+        }
+        self.accept(&given, 0, default)?;
+        Ok(crate::sema::expr::parenthesised(first.converted(ty)))
+    }
+
+    fn complex(&mut self, key: &str, mut given: Given) -> Checked<Expr> {
+        let kind = match (key, given.values().map(|part| part.ty).find(|ty| *ty == Type::Real(8))) {
+            ("dcmplx", _) | ("complex", Some(_)) => 8,
+            _ => self.options.real_kind,
+        };
+        let ty = self.result_kind(&mut given, Type::Complex(kind))?;
+        self.accept(&given, 0, NUMERIC)?;
+        if given.get("y").is_none() {
+            return Ok(crate::sema::expr::parenthesised(given.at(0).clone().converted(ty)));
+        }
+        self.accept_all(&given, ORDERED)?;
+        given.convert([0, 1], Type::Real(kind_of(ty).unwrap_or(kind)));
+        Ok(Expr::intrinsic(Intrinsic::Cmplx, given.values().cloned(), ty))
+    }
+
+    fn bit_function(&mut self, key: &str, mut given: Given) -> Checked<Expr> {
+        use Intrinsic::*;
+        let mask_type = self.result_kind(&mut given, self.integer())?;
+        self.accept_all(&given, INTEGER)?;
+        let count = if key == "merge_bits" { 3 } else { 1 + usize::from(given.get("j").is_some()) };
+        let ty = self.unify(&mut given, count)?;
+        let at = |position: usize| given.at(position).clone();
+        let rest = |ty, count: Expr| {
+            Expr::binary(
+                BinaryOp::Subtract,
+                Expr::integer(bits(ty)),
+                count.converted(Type::INTEGER),
+            )
+        };
+        let signed = |value| {
+            call(Ieor, [value, Expr::integer_of(wrap(1 << (bits(ty) - 1), bits(ty) as u8 / 8), ty)])
+        };
+        Ok(match key {
+            "bit_size" => Expr::integer_of(bits(ty), ty),
+            "is_iostat_end" => Expr::binary(BinaryOp::Equal, at(0), Expr::integer_of(-1, ty)),
+            "is_iostat_eor" => Expr::binary(BinaryOp::Equal, at(0), Expr::integer_of(-2, ty)),
+            "poppar" => call(
+                Iand,
+                [
+                    Expr::intrinsic(Popcnt, [at(0)], self.integer()),
+                    Expr::integer_of(1, self.integer()),
+                ],
+            ),
+            "maskl" => call(Shiftl, [Expr::integer_of(-1, mask_type), rest(mask_type, at(0))]),
+            "maskr" => call(Shiftr, [Expr::integer_of(-1, mask_type), rest(mask_type, at(0))]),
+            "merge_bits" => {
+                call(Ior, [call(Iand, [at(0), at(2)]), call(Iand, [at(1), call(Not, [at(2)])])])
+            }
+            "dshiftl" => {
+                call(Ior, [call(Shiftl, [at(0), at(2)]), call(Shiftr, [at(1), rest(ty, at(2))])])
+            }
+            "dshiftr" => {
+                call(Ior, [call(Shiftl, [at(0), rest(ty, at(2))]), call(Shiftr, [at(1), at(2)])])
+            }
+            _ => Expr::binary(comparison(key), signed(at(0)), signed(at(1))),
+        })
+    }
+
+    fn real_function(&mut self, key: &str, mut given: Given) -> Checked<Expr> {
+        use {BinaryOp::*, Intrinsic::*};
+        self.accept(&given, 0, REAL)?;
+        let x = given.at(0).clone();
+        let ty = x.ty;
+        let number = |value: f64| Expr::scalar(ExprKind::Real(value), Type::Real(8)).converted(ty);
+        let radians = Expr::binary(Multiply, x.clone(), number(1f64.to_radians()));
+        let degrees = |angle| Expr::binary(Multiply, angle, number(1f64.to_degrees()));
+        let is_nan = |x| Expr::intrinsic(Isnan, [x], Type::LOGICAL);
+        let finite = Expr::binary(LessEqual, call(Abs, [x.clone()]), call(Huge, [number(0.0)]));
+        Ok(match key {
+            "sind" => call(Sin, [radians]),
+            "cosd" => call(Cos, [radians]),
+            "tand" => call(Tan, [radians]),
+            "asind" => degrees(call(Asin, [x])),
+            "acosd" => degrees(call(Acos, [x])),
+            "atand" => degrees(call(Atan, [x])),
+            "atan2d" => {
+                self.accept(&given, 1, REAL)?;
+                degrees(call(Atan2, [x, given.at(1).clone().converted(ty)]))
+            }
+            "ieee_is_finite" => finite,
+            "ieee_is_negative" => {
+                let is_signed =
+                    Expr::binary(Less, call(Sign, [number(1.0), x.clone()]), number(0.0));
+                Expr::binary(And, is_signed, is_nan(x).inverted())
+            }
+            "ieee_is_normal" => {
+                let is_large =
+                    Expr::binary(GreaterEqual, call(Abs, [x.clone()]), call(Tiny, [x.clone()]));
+                Expr::binary(
+                    And,
+                    finite,
+                    Expr::binary(Or, is_large, Expr::binary(Equal, x, number(0.0))),
+                )
+            }
+            "ieee_unordered" => Expr::binary(Or, is_nan(x), is_nan(given.at(1).clone())),
+            "cotan" => Expr::binary(Divide, number(1.0), call(Tan, [x])),
+            "rrspacing" => call(
+                Scale,
+                [
+                    call(Abs, [call(Fraction, [x])]),
+                    Expr::integer(model_number("digits", ty).unwrap_or(0)),
+                ],
+            ),
+            "set_exponent" => {
+                self.accept(&given, 1, INTEGER)?;
+                given.convert([1], Type::INTEGER);
+                call(Scale, [call(Fraction, [x]), given.at(1).clone()])
+            }
+            _ => return self.unsupported(given.span(), format!("the intrinsic `{key}`")),
+        })
+    }
+
+    fn selected_kind(&mut self, key: &str, given: &Given) -> Checked<Expr> {
+        let span = given.span();
+        let mut wanted =
+            |keyword| self.maybe(given.get(keyword), |this, value| this.integer_value(value, span));
+        let kind = if key == "selected_int_kind" {
+            let range = wanted("r")?;
+            INTEGER_RANGES
+                .iter()
+                .find(|(_, most)| range <= Some(*most))
+                .map_or(-1, |(kind, _)| *kind)
+        } else if key == "selected_char_kind" {
+            let name = self.constant(given.at(0), span)?;
+            match name.items.first().map(|name| &name.kind) {
+                Some(ExprKind::Text(name)) => match &name.trim_ascii().to_ascii_lowercase()[..] {
+                    b"ascii" | b"default" => 1,
+                    b"iso_10646" => 4,
+                    _ => -1,
+                },
+                _ => -1,
+            }
+        } else {
+            let (precision, range, radix) = (wanted("p")?, wanted("r")?, wanted("radix")?);
+            let lacks = |model: &[i64; 4]| {
+                i64::from(precision > Some(model[0])) + 2 * i64::from(range > Some(model[1]))
+            };
+            match REAL_MODELS.iter().find(|(_, model)| lacks(model) == 0) {
+                _ if radix.is_some_and(|radix| radix != 2) => -5,
+                Some((kind, _)) => *kind,
+                None => -lacks(&REAL_MODELS[3].1),
+            }
+        };
+        Ok(Expr::integer_of(kind, self.integer()))
+    }
+
+    fn storage_size(&mut self, key: &str, mut given: Given) -> Checked<Expr> {
+        let ty = self.result_kind(
+            &mut given,
+            if key == "sizeof" { Type::Integer(8) } else { self.integer() },
+        )?;
+        let data = given.at(0);
+        let ask = |inquiry| Expr::intrinsic(inquiry, [data.clone()], ty);
+        let bytes = match self.type_layout(data.ty) {
+            Some((bytes, _)) => Expr::integer_of(bytes as i64, ty),
+            None if data.ty == Type::Character => ask(Intrinsic::Len),
+            None => return self.unsupported(
+                given.span(),
+                format!(
+                    "`{key}` of a polymorphic value or a type with allocatable or pointer members"
+                ),
+            ),
+        };
+        Ok(match key {
+            "sizeof" if data.rank > 0 => bytes.times(ask(Intrinsic::Size)),
+            "sizeof" => bytes,
+            _ => bytes.times(Expr::integer(8)).converted(ty),
+        })
+    }
+
+    /// A type of `iso_c_binding`, whether or not this scope uses it.
+    fn c_type(&mut self, name: &str, span: Span) -> Checked<Type> {
+        let module =
+            self.names.modules.get(&crate::sema::modules::intrinsic_key("iso_c_binding")).copied();
+        match module.and_then(|module| self.exported(module, &name.into())) {
+            Some(Symbol::Type(derived)) => {
+                self.complete_type(derived);
+                Ok(Type::Derived(derived))
+            }
+            _ => self.fail("undeclared-name", span, "this needs `use iso_c_binding`"),
+        }
+    }
+
+    /// The address in a C pointer.
+    pub(super) fn address_in(&mut self, pointer: Expr, span: Span) -> Checked<Expr> {
+        let path = crate::sema::types::record_type(pointer.ty)
+            .and_then(|derived| self.member_path(derived, &"address".into()));
+        match (path.as_deref(), &pointer.kind) {
+            (Some([_]), ExprKind::StructureConstructor(values)) if values[0].is_some() => {
+                values[0].clone().ok_or(crate::sema::Reported)
+            }
+            (Some(&[address]), _) => Ok(self.program.member(pointer, address)),
+            _ => self.mismatch(span, "a C pointer", &pointer),
+        }
+    }
+}
+
+/// The comparison that a name such as `lge` or `blt` ends in.
+fn comparison(name: &str) -> BinaryOp {
+    match &name[1..] {
+        "ge" => BinaryOp::GreaterEqual,
+        "gt" => BinaryOp::Greater,
+        "le" => BinaryOp::LessEqual,
+        _ => BinaryOp::Less,
+    }
+}

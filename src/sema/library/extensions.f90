@@ -1,0 +1,87 @@
+! Procedures that compilers offer beyond the standard. Where a name is both a function and a
+! subroutine, the subroutine is NAME_subroutine.
+module extensions
+  implicit none
+  ! The state of gfortran's `rand`, a Park-Miller generator.
+  integer(8), private :: rand_state = 1
+  real(4), private :: dtime_start = 0
+
+contains
+
+  real(4) function etime(values)
+    real(4), intent(out) :: values(2)
+    call cpu_time(values(1))
+    values(2) = 0
+    etime = values(1)
+  end function
+
+  subroutine etime_subroutine(values, time)
+    real(4), intent(out) :: values(2), time
+    time = etime(values)
+  end subroutine
+
+  real(4) function dtime(values)
+    real(4), intent(out) :: values(2)
+    dtime = etime(values) - dtime_start
+    dtime_start = values(1)
+    values(1) = dtime
+  end function
+
+  subroutine dtime_subroutine(values, time)
+    real(4), intent(out) :: values(2), time
+    time = dtime(values)
+  end subroutine
+
+  real(4) function second()
+    call cpu_time(second)
+  end function
+
+  subroutine second_subroutine(time)
+    real(4), intent(out) :: time
+    call cpu_time(time)
+  end subroutine
+
+  real(4) function secnds(x)
+    real(4), intent(in) :: x
+    integer :: now(8)
+    call date_and_time(values=now)
+    secnds = 3600 * now(5) + 60 * now(6) + now(7) + now(8) / 1000.0 - x
+  end function
+
+  integer(4) function system(command)
+    character(*), intent(in) :: command
+    call execute_command_line(command, exitstat=system)
+    system = 256 * system
+  end function
+
+  subroutine system_subroutine(command, status)
+    character(*), intent(in) :: command
+    integer(4), intent(out), optional :: status
+    integer(4) :: outcome
+    outcome = system(command)
+    if (present(status)) status = outcome
+  end subroutine
+
+  subroutine abort()
+    call exit(134)
+  end subroutine
+
+  subroutine srand(seed)
+    integer(4), intent(in) :: seed
+    rand_state = merge(seed, 123459876, seed /= 0)
+  end subroutine
+
+  integer(4) function irand(flag)
+    integer(4), intent(in), optional :: flag
+    if (present(flag)) then
+      if (flag /= 0) call srand(merge(0, flag, flag == 1))
+    end if
+    rand_state = mod(16807 * rand_state, 2147483647_8)
+    irand = int(rand_state, 4)
+  end function
+
+  real(4) function rand(flag)
+    integer(4), intent(in), optional :: flag
+    rand = real(iand(irand(flag) - 1, not(511)), 4) / 2147483646.0_4
+  end function
+end module

@@ -1,0 +1,12 @@
+module iso_fortran_env
+  implicit none
+  integer, parameter :: input_unit = 5, output_unit = 6, error_unit = 0
+  integer, parameter :: iostat_end = -1, iostat_eor = -2, iostat_inquire_internal_unit = 5018
+  integer, parameter :: int8 = 1, int16 = 2, int32 = 4, int64 = 8
+  integer, parameter :: real32 = 4, real64 = 8, real128 = 16
+  integer, parameter :: numeric_storage_size = 32, character_storage_size = 8, file_storage_size = 8
+  integer, parameter :: atomic_int_kind = 4, atomic_logical_kind = 4
+  integer, parameter :: integer_kinds(4) = [1, 2, 4, 8], logical_kinds(4) = [1, 2, 4, 8]
+  integer, parameter :: real_kinds(2) = [4, 8], character_kinds(1) = [1]
+  intrinsic :: compiler_version, compiler_options
+end module
