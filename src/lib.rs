@@ -14,3 +14,4 @@ pub mod sema;
 pub mod source;
 pub mod syntax;
 pub mod transform;
+pub mod verify;

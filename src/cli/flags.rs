@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::project::config::{Config, FILE_NAME};
 use crate::project::device::Device;
 use crate::source::Form;
+use crate::verify::bundle::Bundle;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Sources")]
@@ -47,7 +48,7 @@ pub struct SourceFlags {
     preprocess: bool,
     /// Choose a main program by its name or its file.
     #[arg(long, value_name = "NAME")]
-    program: Option<String>,
+    pub program: Option<String>,
     /// Leave out a file or a folder.
     #[arg(long, value_name = "PATH")]
     exclude: Vec<PathBuf>,
@@ -60,6 +61,11 @@ pub struct SourceFlags {
 }
 
 impl SourceFlags {
+    /// The bundle that the paths name, if that is what they do.
+    pub fn bundle(&self) -> Result<Option<Bundle>> {
+        if let [folder] = &self.paths[..] { Bundle::open(folder) } else { Ok(None) }
+    }
+
     pub fn config(self) -> Result<Config> {
         let project = match &self.paths[..] {
             [] => Some(Path::new(FILE_NAME).to_owned()),
@@ -115,4 +121,68 @@ impl RunFlags {
             run.arguments.clone_from(&self.arguments);
         }
     }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Comparing")]
+pub struct VerifyFlags {
+    /// Build the untouched sources with this command instead of gfortran, as in `nvfortran -acc`.
+    #[arg(long, value_name = "COMMAND")]
+    reference: Option<String>,
+    /// Compare with this output of an earlier run, and build no reference.
+    #[arg(long, value_name = "FILE", conflicts_with = "reference")]
+    recorded: Option<PathBuf>,
+    /// The relative error allowed in every real, or in one variable.
+    #[arg(long, value_name = "[NAME=]ERROR")]
+    tolerance: Vec<String>,
+    /// Do not compare the lines of output that hold this text.
+    #[arg(long, value_name = "TEXT")]
+    ignore: Vec<String>,
+    /// Copy a file or folder to where each side runs.
+    #[arg(long, value_name = "PATH")]
+    input: Vec<PathBuf>,
+    /// Give each side this file as its standard input.
+    #[arg(long, value_name = "FILE")]
+    stdin: Option<PathBuf>,
+    /// The time that each side may take [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<u64>,
+}
+
+impl VerifyFlags {
+    pub fn apply(&self, Config { run, verify, .. }: &mut Config) -> Result<()> {
+        let flags = self.clone();
+        if flags.reference.is_some() || flags.recorded.is_some() {
+            (verify.reference, verify.recorded) = (flags.reference, flags.recorded);
+        }
+        verify.timeout = flags.timeout.or(verify.timeout);
+        verify.ignore.extend(flags.ignore);
+        run.inputs.extend(flags.input);
+        run.stdin = flags.stdin.or(run.stdin.take());
+        for setting in &flags.tolerance {
+            let (name, error) = setting.split_once('=').unwrap_or(("", setting));
+            let error = error.parse().with_context(|| format!("in `--tolerance {setting}`"))?;
+            match name {
+                "" => verify.tolerance = Some(error),
+                name => drop(verify.variables.insert(name.to_owned(), error)),
+            }
+        }
+        let is_sound = |error: &f64| error.is_finite() && *error >= 0.0;
+        ensure!(
+            verify.variables.values().chain(&verify.tolerance).all(is_sound),
+            "a tolerance must be a number from 0 up"
+        );
+        Ok(())
+    }
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportFlags {
+    /// Write the results as one self-contained page.
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write the results as JUnit XML.
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
 }

@@ -1,10 +1,15 @@
 //! The commands and their output.
 
+mod batch;
 mod doctor;
 mod flags;
+mod html;
 mod review;
 mod run;
+mod slurm;
+mod summary;
 mod translate;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -52,6 +57,9 @@ enum Command {
     Check(translate::Check),
     Translate(translate::Translate),
     Run(run::Run),
+    Verify(verify::Verify),
+    Bundle(batch::Bundle),
+    Batch(batch::Batch),
     Explain(translate::Explain),
     Review(review::Review),
     Doctor(doctor::Doctor),
@@ -135,6 +143,9 @@ impl Command {
             Self::Check(command) => command.execute(),
             Self::Translate(command) => command.execute(),
             Self::Run(command) => command.execute(),
+            Self::Verify(command) => command.execute(),
+            Self::Bundle(command) => command.execute(),
+            Self::Batch(command) => command.execute(),
             Self::Explain(command) => command.execute(),
             Self::Review(command) => command.execute(),
             Self::Doctor(command) => command.execute(),

@@ -2,15 +2,21 @@
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::flags::{RunFlags, SourceFlags};
+use super::flags::{ReportFlags, RunFlags, SourceFlags};
+use super::summary::{self, Done, Entry};
 use super::{Outcome, print_messages};
 use crate::project::build::{Profile, Runtime};
-use crate::project::device::launcher;
-use crate::project::{Job, Stopped};
+use crate::project::device::{Device, launcher};
+use crate::project::{Job, Status, Stopped};
+use crate::report::{Message, Position};
+use crate::verify::bundle::Bundle;
+use crate::verify::{Ending, Prepared, files};
 
 /// Translate, build and run. Stdin, stdout, working folder and exit status are the program's.
 #[derive(Args)]
@@ -28,8 +34,10 @@ pub struct Run {
 }
 
 impl Run {
-    /// Returns only if the program could not start.
     pub(super) fn execute(self) -> Result<Outcome> {
+        if let Some(bundle) = self.sources.bundle()? {
+            return self.bundle(&bundle);
+        }
         let mut config = self.sources.config()?;
         self.run.apply(&mut config.run);
         let job = Job::single(config)?;
@@ -42,14 +50,67 @@ impl Run {
         let runtime = Runtime::get()?;
         let profile = if self.quick { Profile::Quick } else { Profile::Optimised };
         let executable = runtime.link(&translation.files(), profile, &job.config.link_flags()?)?;
-        let mut command = launcher(&executable, &runtime.folder, &job.config.run)?;
-        if let Some(path) = &job.config.run.stdin {
-            command.stdin(
-                File::open(path).with_context(|| format!("cannot read {}", path.display()))?,
+        start(
+            launcher(&executable, &runtime.folder, &job.config.run)?,
+            job.config.run.stdin.as_deref(),
+            self.run.device,
+        )
+    }
+
+    /// One program runs as it would from source. Several run apart, and their statuses are listed.
+    fn bundle(self, bundle: &Bundle) -> Result<Outcome> {
+        let program = |name: &str| {
+            let mut prepared = bundle.program(name)?;
+            self.run.apply(&mut prepared.plan.run);
+            if !prepared.plan.kernels.is_empty() {
+                self.run.device.probe()?;
+            }
+            anyhow::Ok(prepared)
+        };
+        let names = summary::select(bundle, self.sources.program.as_deref(), None)?;
+        if let [name] = &names[..] {
+            let Prepared { plan, folder, libraries } = program(name)?;
+            let stdin = Some(folder.join(files::STDIN)).filter(|path| path.exists());
+            return start(
+                launcher(&folder.join(files::TRANSLATION), &libraries, &plan.run)?,
+                stdin.as_deref(),
+                self.run.device,
             );
         }
-        let error = command.env("FORTLIFT_DEVICE", self.run.device.word()).exec();
-        Err(Stopped::missing(format!("cannot run `{}`: {error}", command.get_program().display()))
-            .into())
+        let entries = summary::each(&names, |name| {
+            Entry::of(name, 0, || {
+                let run = program(name)?.execute(
+                    files::TRANSLATION,
+                    false,
+                    &[("FORTLIFT_DEVICE", self.run.device.word())],
+                )?;
+                if run.ending == Ending::Success {
+                    return Ok(Done(Status::Passed, Vec::new(), None));
+                }
+                let said = run
+                    .stderr
+                    .lines()
+                    .next_back()
+                    .map(|line| format!(": {line}"))
+                    .unwrap_or_default();
+                let error = Message::error(
+                    "exit-status",
+                    Position::default(),
+                    format!("it {}{said}", run.ending),
+                );
+                Ok(Done(Status::Failed, vec![error], None))
+            })
+        });
+        summary::outcome(entries, &ReportFlags::default())
     }
+}
+
+/// Turns this process into the program.
+fn start(mut command: Command, stdin: Option<&Path>, device: Device) -> Result<Outcome> {
+    if let Some(path) = stdin {
+        command.stdin(File::open(path).with_context(|| format!("cannot read {}", path.display()))?);
+    }
+    let error = command.env("FORTLIFT_DEVICE", device.word()).exec();
+    Err(Stopped::missing(format!("cannot run `{}`: {error}", command.get_program().display()))
+        .into())
 }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::read_include;
 use crate::pipeline::Input;
 use crate::source::{Form, LineKind, Sources, is_name_byte};
-use crate::syntax::ast::{Block, Declaration, StmtKind, Unit, UnitKind};
+use crate::syntax::ast::{StmtKind, UnitKind};
 use crate::syntax::parse_file;
 
 /// What a file defines and needs, by lower-case name.
@@ -73,34 +73,12 @@ fn outline(input: &Input) -> Outline {
                 }));
             }
         }
-        outline.unit(unit);
     }
+    for inner in file.all_units().into_iter().flat_map(|unit| &unit.contains) {
+        outline.mentions.remove(&*inner.name.key);
+    }
+    outline.uses = file.used_modules().into_iter().map(str::to_owned).collect();
     outline
-}
-
-impl Outline {
-    fn unit(&mut self, unit: &Unit) {
-        self.block(&unit.body);
-        for inner in &unit.contains {
-            self.mentions.remove(&*inner.name.key);
-            self.unit(inner);
-        }
-    }
-
-    fn block(&mut self, block: &Block) {
-        for stmt in block {
-            match &stmt.kind {
-                StmtKind::Declare(declaration) => match &**declaration {
-                    Declaration::Use(used) => drop(self.uses.insert(used.module.key.to_string())),
-                    Declaration::Interface(interface) => {
-                        interface.bodies.iter().for_each(|body| self.unit(body))
-                    }
-                    _ => {}
-                },
-                kind => kind.blocks().into_iter().for_each(|inner| self.block(inner)),
-            }
-        }
-    }
 }
 
 /// Each main program with the files that it needs. Where several files define a name, one that

@@ -5,16 +5,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::config::Config;
-use super::{Status, Stopped, discover, read};
+use super::{Status, Stopped, digest, discover, read};
 use crate::emit::GeneratedFile;
 use crate::ir::Program;
 use crate::pipeline::{Input, Session};
 use crate::report::Message;
-use crate::source::is_fortran;
+use crate::source::{Sources, is_fortran, read_lines};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -137,12 +138,43 @@ impl Job {
             let path = &inputs[program.main].path;
             let name = match stem(path) {
                 stem if stems[&stem] == 1 => stem,
-                stem => format!("{stem}-{}", &super::digest([path])[..6]),
+                stem => format!("{stem}-{}", &digest([path])[..6]),
             };
             let inputs = program.files.iter().map(|&file| inputs[file].clone()).collect();
             Self { name, inputs, config: config.clone() }
         };
         Ok(found.iter().map(job).collect())
+    }
+
+    pub fn lines(&self) -> usize {
+        self.inputs.iter().map(|input| input.text.lines().count()).sum()
+    }
+
+    /// A digest of its settings and of every file that it reads.
+    pub fn fingerprint(&self) -> Result<String> {
+        let mut sources = Sources::default();
+        let mut parts = vec![serde_json::to_string(&self.config)?];
+        for Input { path, text, options } in &self.inputs {
+            read_lines(
+                sources.add(path.clone(), text.clone()),
+                &mut sources,
+                options,
+                &read_include,
+            );
+            parts.push(format!("{path} {options:?}"));
+        }
+        parts.extend(sources.files().map(|file| digest([sources.text(file)])));
+        let Config { run, verify, .. } = &self.config;
+        let data = run
+            .inputs
+            .iter()
+            .chain(&run.stdin)
+            .chain(&verify.recorded)
+            .flat_map(|path| WalkDir::new(path).sort_by_file_name());
+        parts.extend(
+            data.flatten().filter_map(|entry| Some(digest([fs::read(entry.path()).ok()?]))),
+        );
+        Ok(digest(parts))
     }
 
     /// Runs every stage before the printers.

@@ -28,6 +28,10 @@ pub fn cxx() -> Command {
     chosen("CXX", "c++")
 }
 
+pub fn mpifort() -> Command {
+    chosen("FORTLIFT_MPIFORT", "mpifort")
+}
+
 pub fn mpirun() -> Command {
     chosen("FORTLIFT_MPIRUN", "mpirun")
 }

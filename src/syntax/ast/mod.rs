@@ -13,6 +13,8 @@ pub use directive::*;
 pub use expr::*;
 pub use stmt::*;
 
+use std::collections::BTreeSet;
+
 use smol_str::SmolStr;
 
 use crate::source::{Comments, FileId, Line, Span};
@@ -112,4 +114,54 @@ pub enum CudaTarget {
 #[derive(Clone, Debug, Default)]
 pub struct Bind {
     pub name: Option<Expr>,
+}
+
+impl File {
+    /// Its units, the procedures that they contain and their interface bodies, at any depth.
+    pub fn all_units(&self) -> Vec<&Unit> {
+        let (mut all, mut pending) = (Vec::new(), self.units.iter().rev().collect::<Vec<_>>());
+        while let Some(unit) = pending.pop() {
+            all.push(unit);
+            pending.extend(unit.contains.iter().rev());
+            for stmt in unit.statements() {
+                if let Some(Declaration::Interface(interface)) = stmt.declaration() {
+                    pending.extend(&interface.bodies);
+                }
+            }
+        }
+        all
+    }
+
+    /// The lower-case names of the modules and submodules that it uses or extends.
+    pub fn used_modules(&self) -> BTreeSet<&str> {
+        let mut used = BTreeSet::new();
+        for unit in self.all_units() {
+            if let UnitKind::Submodule { ancestor, parent } = &unit.kind {
+                used.insert(&*parent.as_ref().unwrap_or(ancestor).key);
+            }
+            used.extend(unit.statements().filter_map(|stmt| match stmt.declaration()? {
+                Declaration::Use(statement) => Some(&*statement.module.key),
+                _ => None,
+            }));
+        }
+        used
+    }
+}
+
+impl Unit {
+    /// The statements of its body at any depth, in source order.
+    pub fn statements(&self) -> impl Iterator<Item = &Stmt> {
+        let mut pending: Vec<&Stmt> = self.body.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let stmt = pending.pop()?;
+            pending.extend(stmt.kind.blocks().into_iter().flatten().rev());
+            Some(stmt)
+        })
+    }
+}
+
+impl Stmt {
+    pub fn declaration(&self) -> Option<&Declaration> {
+        if let StmtKind::Declare(declaration) = &self.kind { Some(declaration) } else { None }
+    }
 }

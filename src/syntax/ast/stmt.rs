@@ -184,22 +184,27 @@ pub enum IoVerb {
     Wait,
 }
 
-impl StmtKind {
-    /// The blocks directly inside this statement, in source order.
-    pub fn blocks(&self) -> Vec<&Block> {
-        match self {
-            Self::If { arms, otherwise, .. } => {
-                arms.iter().map(|arm| &arm.1).chain(otherwise).collect()
+macro_rules! blocks {
+    ($name:ident, $iter:ident $(, $mutable:tt)?) => {
+        /// The blocks directly inside this statement, in source order.
+        pub fn $name(&$($mutable)? self) -> Vec<&$($mutable)? Block> {
+            match self {
+                Self::If { arms, otherwise, .. } => {
+                    arms.$iter().map(|(_, body)| body).chain(otherwise).collect()
+                }
+                Self::Do(construct) => vec![&$($mutable)? construct.body],
+                Self::SelectCase { cases, .. } => cases.$iter().map(|Case { body, .. }| body).collect(),
+                Self::SelectType { arms, .. } => arms.$iter().map(|TypeArm { body, .. }| body).collect(),
+                Self::Where(arms) => arms.$iter().map(|(_, body)| body).collect(),
+                Self::Forall(_, body) | Self::Block { body, .. } | Self::Associate { body, .. } => vec![body],
+                Self::Directive(directive) => vec![&$($mutable)? directive.body],
+                _ => Vec::new(),
             }
-            Self::Do(construct) => vec![&construct.body],
-            Self::SelectCase { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-            Self::SelectType { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
-            Self::Where(arms) => arms.iter().map(|arm| &arm.1).collect(),
-            Self::Forall(_, body) | Self::Block { body, .. } | Self::Associate { body, .. } => {
-                vec![body]
-            }
-            Self::Directive(directive) => vec![&directive.body],
-            _ => Vec::new(),
         }
-    }
+    };
+}
+
+impl StmtKind {
+    blocks!(blocks, iter);
+    blocks!(blocks_mut, iter_mut, mut);
 }

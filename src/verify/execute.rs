@@ -1,0 +1,139 @@
+//! Runs one side in a scratch folder of its own.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use wait_timeout::ChildExt;
+
+use super::prepare::copy_tree;
+use super::trace::Trace;
+use super::{Prepared, files};
+use crate::project::device::launcher;
+use crate::project::{Stopped, create_folder, read};
+
+const DEFAULT_TIMEOUT: u64 = 300;
+
+/// All that one run did.
+#[derive(Default)]
+pub struct Execution {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+    /// What its folder held at the end, inputs included.
+    pub files: BTreeMap<String, Vec<u8>>,
+    pub trace: Trace,
+    /// What the device's checks wrote.
+    pub findings: String,
+    /// Whether the reference asked for the time or about the GPU.
+    pub asked: bool,
+    pub took: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Success,
+    Status(i32),
+    Signal(i32),
+    /// Stopped after this many seconds.
+    Timeout(u64),
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        match status.code() {
+            Some(0) => Self::Success,
+            Some(code) => Self::Status(code),
+            None => Self::Signal(status.signal().unwrap_or(0)),
+        }
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Success => write!(out, "ended with status 0"),
+            Self::Status(code) => write!(out, "ended with status {code}"),
+            Self::Signal(signal) => write!(out, "was killed by signal {signal}"),
+            Self::Timeout(seconds) => write!(out, "did not end within {seconds} s"),
+        }
+    }
+}
+
+impl Execution {
+    /// The end of its stderr, to go under a message.
+    pub fn last_words(&self) -> String {
+        let lines: Vec<&str> = self.stderr.lines().filter(|line| !line.is_empty()).collect();
+        lines[lines.len().saturating_sub(12)..].iter().flat_map(|line| ["\n", line]).collect()
+    }
+}
+
+impl Prepared {
+    /// Runs the executable `name` of this program. With `checks`, it also records and checks.
+    pub fn execute(
+        &self,
+        name: &str,
+        checks: bool,
+        variables: &[(&str, &str)],
+    ) -> Result<Execution> {
+        let scratch = tempfile::tempdir()?;
+        let at = |name: &str| scratch.path().join(name);
+        create_folder(&at("work"))?;
+        let (inputs, stdin) = (self.folder.join(files::INPUTS), self.folder.join(files::STDIN));
+        if inputs.exists() {
+            copy_tree(&inputs, &at("work"))?;
+        }
+        let mut command = launcher(&self.folder.join(name), &self.libraries, &self.plan.run)?;
+        command
+            .current_dir(at("work"))
+            .stdout(File::create(at("stdout"))?)
+            .stderr(File::create(at("stderr"))?);
+        command.stdin(if stdin.exists() { File::open(stdin)?.into() } else { Stdio::null() });
+        command.env("FORTLIFT_CACHE", std::path::absolute(fortlift_rt::device::cache_folder())?);
+        command.env("FORTLIFT_SEED", "1").envs(variables.iter().copied());
+        if checks {
+            command
+                .env("FORTLIFT_TRACE", at("trace"))
+                .env("FORTLIFT_CHECK", at("findings"))
+                .env("FORTLIFT_ASKED", at("asked"));
+        }
+        let started = Instant::now();
+        let mut child = command.spawn().map_err(|error| {
+            Stopped::missing(format!("cannot run `{}`: {error}", command.get_program().display()))
+        })?;
+        let limit = self.plan.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let ending = match child.wait_timeout(Duration::from_secs(limit))? {
+            Some(status) => status.into(),
+            None => child.kill().and_then(|()| child.wait()).map(|_| Ending::Timeout(limit))?,
+        };
+        let text = |name: &str| fs::read(at(name)).unwrap_or_default().to_str_lossy().into_owned();
+        Ok(Execution {
+            ending,
+            took: started.elapsed(),
+            stdout: read(&at("stdout"))?,
+            stderr: text("stderr"),
+            files: contents(&at("work"))?,
+            trace: Trace::read(&at("trace")),
+            findings: text("findings"),
+            asked: at("asked").exists(),
+        })
+    }
+}
+
+fn contents(folder: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
+    let entries = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    entries
+        .map(|entry| {
+            Ok((entry.path().strip_prefix(folder)?.display().to_string(), read(entry.path())?))
+        })
+        .collect()
+}

@@ -1,0 +1,244 @@
+//! Builds both sides of a verification into a folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+
+use super::reference::{self, Original};
+use super::tolerance::Tolerance;
+use super::trace::{find_sites, instrument};
+use super::{Plan, Prepared, Reference, files};
+use crate::emit::GeneratedFile;
+use crate::ir::{self, Program, Type};
+use crate::pipeline::Session;
+use crate::project::build::{Profile, Runtime};
+use crate::project::{Job, Stopped, create_folder, read, read_include, write};
+use crate::report::Message;
+use crate::syntax::ast::{self, ExprKind, IoVerb, StmtKind};
+
+/// A program that has been translated for verification, and whose reference is built.
+pub struct Staging {
+    pub prepared: Prepared,
+    /// The code that `translate` writes, with the user's edits.
+    pub shipped: Vec<GeneratedFile>,
+    /// The same with calls that record what each region writes.
+    traced: Option<Vec<GeneratedFile>>,
+    link_flags: Vec<String>,
+}
+
+fn is_kernel(file: &&GeneratedFile) -> bool {
+    file.path.ends_with(".cu")
+}
+
+impl Staging {
+    /// `project` is a folder written by `translate`, whose files replace the generated ones.
+    pub fn new(job: &Job, project: Option<&Path>, folder: PathBuf) -> Result<Self> {
+        let mut session = Session::default();
+        let options = job.config.sema_options()?;
+        let mut trees = session
+            .parse(&job.inputs, &read_include)
+            .ok_or_else(|| Stopped::rejecting(&session))?;
+        let full = session.analyse(&trees, &options).ok_or_else(|| Stopped::rejecting(&session))?;
+        ensure!(full.main.is_some(), "the sources hold no main program");
+        let program =
+            session.transform(full.clone()).ok_or_else(|| Stopped::rejecting(&session))?;
+        let warnings = Message::all(&session.diagnostics, &session.sources);
+        let generated = session.emit(&program);
+        let shipped = match project {
+            Some(project) => {
+                generated.iter().map(|file| edited(file, project)).collect::<Result<_>>()?
+            }
+            None => generated.clone(),
+        };
+
+        create_folder(&folder)?;
+        let settings = &job.config.verify;
+        let mut sites = find_sites(&trees, &full, &session.sources);
+        if settings.recorded.is_some() || settings.reference.is_some() {
+            sites.iter_mut().for_each(|site| site.region.variables.clear());
+        }
+        let reference = if let Some(recorded) = &settings.recorded {
+            write(&folder.join(files::RECORDED), read(recorded)?)?;
+            Reference::Recorded
+        } else {
+            let original = Original { files: &trees, sources: &session.sources, program: &full };
+            match (
+                reference::build(job, &original, &sites, &folder.join(files::REFERENCE))?,
+                &settings.reference,
+            ) {
+                (Ok(()), None) => Reference::Gfortran,
+                (Ok(()), Some(command)) => Reference::Command(command.clone()),
+                (Err(log), _) => Reference::Refused(log),
+            }
+        };
+        copy_inputs(job, &trees, &folder)?;
+        let reads_stdin = trees.iter().any(reads_stdin);
+        let text = |file| {
+            (
+                session.sources.path(file).to_owned(),
+                session.sources.text(file).to_str_lossy().into_owned(),
+            )
+        };
+        let is_users = |&file: &_| {
+            session.sources.included_at(file).is_some() || trees.iter().any(|tree| tree.id == file)
+        };
+        let fortran: BTreeMap<_, _> = session.sources.files().filter(is_users).map(text).collect();
+
+        let mut traced = None;
+        if sites.iter().any(|site| !site.region.variables.is_empty())
+            && reference == Reference::Gfortran
+        {
+            instrument(&mut trees, &sites, &mut session.sources);
+            let recording =
+                session.analyse(&trees, &options).and_then(|full| session.transform(full));
+            let refused = || {
+                Stopped::bug(format!(
+                    "the program could not be made to record its values\n{}",
+                    Stopped::rejecting(&session)
+                ))
+            };
+            traced = Some(session.emit(&recording.ok_or_else(refused)?));
+        }
+        // Recording can change the kernels, by keeping apart what would be fused. If it has not,
+        // one run serves for both comparisons.
+        let has_same_kernels = traced.as_ref().is_some_and(|traced| {
+            traced.iter().filter(is_kernel).eq(generated.iter().filter(is_kernel))
+        });
+        let has_same_host =
+            shipped.iter().zip(&generated).all(|(ours, theirs)| ours == theirs || is_kernel(&ours));
+        for file in
+            traced.iter_mut().flatten().filter(|file| has_same_kernels && is_kernel(&&**file))
+        {
+            file.clone_from(
+                shipped.iter().find(|own| own.path == file.path).unwrap_or(&file.clone()),
+            );
+        }
+        let plan = Plan {
+            name: job.name.clone(),
+            reference,
+            run: job.config.run.clone(),
+            timeout: settings.timeout,
+            ignore: settings.ignore.clone(),
+            tolerance: Tolerance {
+                overall: settings.tolerance,
+                variables: settings
+                    .variables
+                    .iter()
+                    .map(|(name, &value)| (name.to_lowercase(), value))
+                    .collect(),
+                has_single: has_single(&program),
+            },
+            regions: sites.into_iter().map(|site| site.region).collect(),
+            kernels: shipped
+                .iter()
+                .filter(is_kernel)
+                .map(|file| (file.path.clone(), file.text.clone()))
+                .collect(),
+            fortran,
+            warnings,
+            reads_stdin,
+            records_apart: traced.is_some() && !(has_same_kernels && has_same_host),
+        };
+        write(&folder.join(files::PLAN), serde_json::to_vec(&plan)?)?;
+        let prepared = Prepared { plan, folder, libraries: Runtime::get()?.folder };
+        Ok(Self { prepared, shipped, traced, link_flags: job.config.link_flags()? })
+    }
+
+    /// Builds the translation.
+    pub fn link(&self, profile: Profile) -> Result<()> {
+        let runtime = Runtime::get()?;
+        let link = |files, name| -> Result<()> {
+            fs::copy(
+                runtime.link(files, profile, &self.link_flags)?,
+                self.prepared.folder.join(name),
+            )?;
+            Ok(())
+        };
+        match &self.traced {
+            Some(traced) if self.prepared.plan.records_apart => {
+                link(traced, files::RECORDER)?;
+                link(&self.shipped, files::TRANSLATION)
+            }
+            traced => link(traced.as_ref().unwrap_or(&self.shipped), files::TRANSLATION),
+        }
+    }
+}
+
+fn edited(file: &GeneratedFile, project: &Path) -> Result<GeneratedFile> {
+    let text = String::from_utf8(read(&project.join(&file.path))?)
+        .with_context(|| format!("in {}", file.path))?;
+    Ok(GeneratedFile { path: file.path.clone(), text })
+}
+
+/// Whether any kernel, or any procedure that one calls, computes in single precision.
+fn has_single(program: &Program) -> bool {
+    let called = crate::analysis::device_procedures(program);
+    let mut found = false;
+    for body in program
+        .kernels
+        .values()
+        .map(|kernel| &kernel.body)
+        .chain(called.iter().map(|&id| &program[id].body))
+    {
+        ir::walk_expressions(body, &mut |expr, _| {
+            found |= expr.is_designator() && matches!(expr.ty, Type::Real(4) | Type::Complex(4))
+        });
+    }
+    found
+}
+
+fn reads_stdin(file: &ast::File) -> bool {
+    let is_stdin = |(name, unit): &(ast::Name, ast::Expr)| {
+        name.key == "unit"
+            && match &unit.kind {
+                ExprKind::Integer(unit, _) => *unit == 5,
+                ExprKind::Name(name) => name.key.contains("in"),
+                kind => matches!(kind, ExprKind::Star),
+            }
+    };
+    let mut statements = file.all_units().into_iter().flat_map(|unit| unit.statements());
+    statements.any(|stmt| matches!(&stmt.kind, StmtKind::Io(io) if io.verb == IoVerb::Read && io.specifiers.iter().any(is_stdin)))
+}
+
+/// Copies the files that the user names, and those below the working folder that an argument or
+/// a character constant names.
+fn copy_inputs(job: &Job, trees: &[ast::File], folder: &Path) -> Result<()> {
+    let run = &job.config.run;
+    let is_below = |path: &Path| {
+        path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    };
+    let lines = trees.iter().flat_map(|tree| &tree.lines);
+    let constants =
+        lines.flat_map(|line| line.text.split(|byte| b"'\"".contains(byte)).skip(1).step_by(2));
+    let named: BTreeSet<&str> = constants
+        .filter_map(|text| text.to_str().ok())
+        .chain(run.arguments.iter().map(|word| &**word))
+        .collect();
+    let found = named.into_iter().map(Path::new).filter(|path| is_below(path) && path.is_file());
+    for path in found {
+        copy_tree(path, &folder.join(files::INPUTS).join(path))?;
+    }
+    for path in &run.inputs {
+        copy_tree(path, &folder.join(files::INPUTS).join(path.file_name().unwrap_or_default()))?;
+    }
+    run.stdin.iter().try_for_each(|path| copy_tree(path, &folder.join(files::STDIN)))
+}
+
+/// Copies a file or a folder, following links.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    let context = || format!("cannot copy {}", from.display());
+    for entry in walkdir::WalkDir::new(from).follow_links(true) {
+        let entry = entry.with_context(context)?;
+        let target: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
+        if entry.file_type().is_dir() {
+            create_folder(&target)?;
+        } else {
+            create_folder(&target.with_file_name(""))?;
+            fs::copy(entry.path(), target).with_context(context)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,240 @@
+! The host side of CUDA Fortran, for one device that finishes everything at once.
+#define ANY type(*), dimension(..)
+#define ALIAS(name, specific) interface name; procedure specific; end interface
+module cudafor
+  use iso_c_binding
+  use fortlift_common, only: fortlift_elsewhere, fortlift_seconds
+  use fortlift_device, only: dim3, fortlift_last_error
+  implicit none
+  private :: succeed, set_zero, set_version, copy, copy_peer, copy_2d, fill, default_stream
+
+  integer, parameter :: cuda_stream_kind = 8, cuda_count_kind = 8, cuda_event_kind = 8
+  integer, parameter :: cudaSuccess = 0, cudaErrorInvalidValue = 1, cudaErrorMemoryAllocation = 2
+  integer, parameter :: cudaErrorInvalidConfiguration = 9, cudaErrorInvalidDevice = 101, cudaErrorNotReady = 600
+  integer, parameter :: cudaMemcpyHostToHost = 0, cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2
+  integer, parameter :: cudaMemcpyDeviceToDevice = 3, cudaMemcpyDefault = 4
+  integer, parameter :: cudaStreamDefault = 0, cudaStreamNonBlocking = 1
+  integer, parameter :: cudaEventDefault = 0, cudaEventBlockingSync = 1, cudaEventDisableTiming = 2
+  integer, parameter :: cudaFuncCachePreferNone = 0, cudaFuncCachePreferShared = 1, cudaFuncCachePreferL1 = 2
+  integer, parameter :: cudaFuncAttributeMaxDynamicSharedMemorySize = 8
+  integer, parameter :: cudaFuncAttributePreferredSharedMemoryCarveout = 9
+  integer, parameter :: cudaCpuDeviceId = -1, cudaMemAdviseSetReadMostly = 1
+  integer, parameter :: cudaMemAdviseSetPreferredLocation = 3, cudaMemAdviseSetAccessedBy = 5
+  integer(8) :: default_stream = 0
+
+  type cudaEvent
+    real(8) :: seconds = 0
+  end type
+
+  type cudaDeviceProp
+    character(256) :: name = 'reference'
+    integer(8) :: totalGlobalMem = 2_8**33, sharedMemPerBlock = 49152, totalConstMem = 65536
+    integer(8) :: sharedMemPerBlockOptin = 98304, sharedMemPerMultiprocessor = 98304, memPitch = huge(0)
+    integer :: major = 8, minor = 0, multiProcessorCount = 4, maxThreadsPerMultiProcessor = 2048
+    integer :: warpSize = 32, regsPerBlock = 65536, maxThreadsPerBlock = 1024, maxBlocksPerMultiProcessor = 32
+    integer :: maxThreadsDim(3) = [1024, 1024, 64], maxGridSize(3) = [huge(0), 65535, 65535]
+    integer :: clockRate = 1000000, memoryClockRate = 1000000, memoryBusWidth = 256, l2CacheSize = 2**22
+    integer :: asyncEngineCount = 2, concurrentKernels = 1, deviceOverlap = 1, ECCEnabled = 0, integrated = 0
+    integer :: managedMemory = 1, concurrentManagedAccess = 1, cooperativeLaunch = 1, unifiedAddressing = 1
+    integer :: canMapHostMemory = 1, computeMode = 0, kernelExecTimeoutEnabled = 0
+    integer :: pciBusID = 0, pciDeviceID = 0, pciDomainID = 0, singleToDoublePrecisionPerfRatio = 2
+  end type
+
+  ! The C functions leave out the trailing arguments that mean nothing here.
+  interface
+    integer(c_int) function copy(dst, src, count, kdir, stream) bind(c, name='fortlift_memcpy')
+      import
+      ANY :: dst, src, count
+      ANY, optional :: kdir, stream
+    end function
+    integer(c_int) function copy_peer(dst, dstdev, src, srcdev, count, stream) bind(c, name='fortlift_memcpy_peer')
+      import
+      ANY :: dst, dstdev, src, srcdev, count
+      ANY, optional :: stream
+    end function
+    integer(c_int) function copy_2d(dst, dpitch, src, spitch, width, height, kdir, stream) &
+        bind(c, name='fortlift_memcpy_2d')
+      import
+      ANY :: dst, dpitch, src, spitch, width, height
+      ANY, optional :: kdir, stream
+    end function
+    integer(c_int) function fill(devptr, value, count, stream) bind(c, name='fortlift_memset')
+      import
+      ANY :: devptr, value, count
+      ANY, optional :: stream
+    end function
+  end interface
+
+  ALIAS(cudaMemcpy, copy)
+  ALIAS(cudaMemcpyAsync, copy)
+  ALIAS(cudaMemcpyPeer, copy_peer)
+  ALIAS(cudaMemcpyPeerAsync, copy_peer)
+  ALIAS(cudaMemcpy2D, copy_2d)
+  ALIAS(cudaMemcpy2DAsync, copy_2d)
+  ALIAS(cudaMemset, fill)
+  ALIAS(cudaMemsetAsync, fill)
+  ALIAS(cudaStreamCreate, set_zero)
+  ALIAS(cudaStreamCreateWithFlags, set_zero)
+  ALIAS(cudaStreamCreateWithPriority, set_zero)
+  ALIAS(cudaDriverGetVersion, set_version)
+  ALIAS(cudaRuntimeGetVersion, set_version)
+  ALIAS(cudaDeviceSynchronize, succeed)
+  ALIAS(cudaThreadSynchronize, succeed)
+  ALIAS(cudaDeviceReset, succeed)
+  ALIAS(cudaDeviceSetCacheConfig, succeed)
+  ALIAS(cudaDeviceSetLimit, succeed)
+  ALIAS(cudaSetDeviceFlags, succeed)
+  ALIAS(cudaStreamSynchronize, succeed)
+  ALIAS(cudaStreamQuery, succeed)
+  ALIAS(cudaStreamDestroy, succeed)
+  ALIAS(cudaStreamWaitEvent, succeed)
+  ALIAS(cudaEventCreate, succeed)
+  ALIAS(cudaEventCreateWithFlags, succeed)
+  ALIAS(cudaEventSynchronize, succeed)
+  ALIAS(cudaEventQuery, succeed)
+  ALIAS(cudaEventDestroy, succeed)
+  ALIAS(cudaMemPrefetchAsync, succeed)
+  ALIAS(cudaMemAdvise, succeed)
+  ALIAS(cudaHostRegister, succeed)
+  ALIAS(cudaHostUnregister, succeed)
+  ALIAS(cudaProfilerStart, succeed)
+  ALIAS(cudaProfilerStop, succeed)
+contains
+  integer function succeed(a, b, c, d, stream, flags)
+    ANY, optional :: a, b, c, d, stream, flags
+    succeed = cudaSuccess
+  end function
+
+  integer function set_zero(stream, flags, priority)
+    integer(cuda_stream_kind), intent(out) :: stream
+    ANY, optional :: flags, priority
+    stream = 0
+    set_zero = cudaSuccess
+  end function
+
+  integer function set_version(version)
+    integer, intent(out) :: version
+    version = 12000 + 1010*fortlift_elsewhere()
+    set_version = cudaSuccess
+  end function
+
+  integer function cudaforSetDefaultStream(a, stream)
+    ANY :: a
+    ANY, optional :: stream
+    cudaforSetDefaultStream = cudaSuccess
+  end function
+
+  integer(cuda_stream_kind) function cudaforGetDefaultStream(a)
+    ANY, optional :: a
+    cudaforGetDefaultStream = default_stream
+  end function
+
+  integer function cudaFuncSetAttribute(func, attribute, value)
+    external :: func
+    ANY :: attribute, value
+    cudaFuncSetAttribute = cudaSuccess
+  end function
+
+  integer function cudaFuncSetCacheConfig(func, cacheconfig)
+    external :: func
+    ANY :: cacheconfig
+    cudaFuncSetCacheConfig = cudaSuccess
+  end function
+
+  integer function cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, func, threads, bytes) result(status)
+    integer, intent(out) :: blocks
+    external :: func
+    ANY :: threads, bytes
+    blocks = 2 + fortlift_elsewhere()
+    status = cudaSuccess
+  end function
+
+  integer function cudaSetDevice(device)
+    integer, intent(in) :: device
+    cudaSetDevice = merge(cudaSuccess, cudaErrorInvalidDevice, device == 0)
+  end function
+
+  integer function cudaGetDevice(device)
+    integer, intent(out) :: device
+    device = 0
+    cudaGetDevice = cudaSuccess
+  end function
+
+  integer function cudaGetDeviceCount(count)
+    integer, intent(out) :: count
+    count = 1
+    cudaGetDeviceCount = cudaSuccess
+  end function
+
+  integer function cudaGetDeviceProperties(prop, device)
+    type(cudaDeviceProp), intent(out) :: prop
+    integer, intent(in) :: device
+    if (fortlift_elsewhere() == 1) then
+      prop = cudaDeviceProp(name='another', totalGlobalMem=3*2_8**33, sharedMemPerBlockOptin=232448, &
+        sharedMemPerMultiprocessor=233472, major=9, minor=1, multiProcessorCount=6, maxThreadsPerMultiProcessor=1536, &
+        maxBlocksPerMultiProcessor=16, clockRate=1700000, memoryClockRate=2600000, memoryBusWidth=512, &
+        l2CacheSize=2**25, asyncEngineCount=3, ECCEnabled=1, pciBusID=1, pciDeviceID=1, pciDomainID=1, &
+        singleToDoublePrecisionPerfRatio=32)
+    end if
+    cudaGetDeviceProperties = cudaSuccess
+  end function
+
+  integer function cudaMemGetInfo(free, total)
+    integer(cuda_count_kind), intent(out) :: free, total
+    total = 2_8**33*(1 + 2*fortlift_elsewhere())
+    free = total/2
+    cudaMemGetInfo = cudaSuccess
+  end function
+
+  integer function cudaEventRecord(event, stream)
+    type(cudaEvent), intent(inout) :: event
+    ANY, optional :: stream
+    event%seconds = fortlift_seconds()
+    cudaEventRecord = cudaSuccess
+  end function
+
+  integer function cudaEventElapsedTime(time, start, end)
+    real(4), intent(out) :: time
+    type(cudaEvent), intent(in) :: start, end
+    time = real(1000*(end%seconds - start%seconds), 4)
+    cudaEventElapsedTime = cudaSuccess
+  end function
+
+  integer function cudaPeekAtLastError()
+    cudaPeekAtLastError = fortlift_last_error
+  end function
+
+  integer function cudaGetLastError()
+    cudaGetLastError = fortlift_last_error
+    fortlift_last_error = cudaSuccess
+  end function
+
+  character(80) function cudaGetErrorString(status) result(text)
+    integer, intent(in) :: status
+    select case (status)
+    case (cudaSuccess); text = 'no error'
+    case (cudaErrorInvalidConfiguration); text = 'invalid configuration argument'
+    case (cudaErrorInvalidDevice); text = 'invalid device ordinal'
+    case default; text = 'unknown error'
+    end select
+  end function
+end module
+
+module cudadevice
+end module
+
+module nvtx
+  implicit none
+contains
+  subroutine nvtxStartRange(name, id)
+    character(*), intent(in) :: name
+    integer, intent(in), optional :: id
+  end subroutine
+
+  subroutine nvtxEndRange()
+  end subroutine
+end module
+
+module cooperative_groups
+  use fortlift_device, only: grid_group, thread_group, this_grid, this_thread_block, this_warp, syncthreads
+end module

@@ -1,0 +1,319 @@
+//! Finds the regions of a program, and the variables that can be compared after each.
+
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Element, Region, Site, Variable};
+use crate::analysis::{Effects, walk_calls};
+use crate::ir::{
+    Access, AtomicKind, Callee, DataAction, DeviceStmt, Expr, ExprKind, Indirection, ProcId,
+    Program, Shape, Space, Stmt, StmtKind, Type, VarId, walk_expressions, walk_statements,
+};
+use crate::report::Position;
+use crate::source::{FileId, Sources, is_name_byte};
+use crate::syntax::{ast, parse_text};
+
+/// Every region in source order. One that cannot be traced has no variables.
+pub fn find_sites(files: &[ast::File], program: &Program, sources: &Sources) -> Vec<Site> {
+    let mut finder = Finder {
+        program,
+        sources,
+        effects: Effects::of(program),
+        regions: FxHashMap::default(),
+        sites: Vec::new(),
+        points: 0,
+    };
+    for procedure in program.procedures.values() {
+        finder.collect(&procedure.body, procedure.pure || procedure.elemental);
+    }
+    for (index, file) in files.iter().enumerate() {
+        for unit in file.all_units() {
+            finder.block(&unit.body, None, (index, file));
+        }
+    }
+    finder.sites.sort_by_key(|site| (site.file, site.first));
+    finder.sites
+}
+
+struct Finder<'a> {
+    program: &'a Program,
+    sources: &'a Sources,
+    effects: Effects,
+    /// By file and line, with whether the procedure is pure and so cannot record anything.
+    regions: FxHashMap<(FileId, u32), (&'a Stmt, bool)>,
+    sites: Vec<Site>,
+    points: u32,
+}
+
+impl<'a> Finder<'a> {
+    fn collect(&mut self, block: &'a [Stmt], is_pure: bool) {
+        for stmt in block {
+            match &stmt.kind {
+                StmtKind::Device(device)
+                    if matches!(**device, DeviceStmt::Compute(_) | DeviceStmt::Chevron { .. }) =>
+                {
+                    self.regions.insert((stmt.span.file, stmt.span.line), (stmt, is_pure));
+                }
+                _ => stmt.blocks(&mut |inner| self.collect(inner, is_pure)),
+            }
+        }
+    }
+
+    fn block(&mut self, block: &ast::Block, owner: Option<&ast::Stmt>, file: (usize, &ast::File)) {
+        for stmt in block {
+            let may_launch = matches!(
+                stmt.kind,
+                ast::StmtKind::Directive(_) | ast::StmtKind::Call { chevrons: Some(_), .. }
+            );
+            let Some(&(region, is_pure)) =
+                self.regions.get(&(stmt.span.file, stmt.span.line)).filter(|_| may_launch)
+            else {
+                stmt.kind
+                    .blocks()
+                    .into_iter()
+                    .for_each(|inner| self.block(inner, Some(stmt), file));
+                continue;
+            };
+            // Nothing can go between two things that share a line or a label.
+            let is_apart =
+                stmt.label.is_none() && owner.is_none_or(|owner| owner.last != stmt.last);
+            let lines = &file.1.lines[stmt.first.0 as usize..=stmt.last.0 as usize];
+            let text = bstr::join(" ", lines.iter().map(|line| &line.text)).to_ascii_lowercase();
+            let is_named = |variable: VarId| {
+                text.split(|&byte| !is_name_byte(byte))
+                    .any(|word| word.ends_with_str(self.program[variable].name.to_lowercase()))
+            };
+            let written = if is_apart && !is_pure { self.written(region) } else { Vec::new() };
+            let traced: BTreeMap<_, _> = written
+                .iter()
+                .filter(|target| target.root().is_some_and(is_named))
+                .filter_map(|target| self.describe(target))
+                .collect();
+            let (mut variables, mut guards) = (Vec::new(), Vec::new());
+            for (name, (element, tests)) in traced {
+                variables.push(Variable { name, point: self.points, element });
+                guards.push(tests);
+                self.points += 1;
+            }
+            let kernel = match &region.kind {
+                StmtKind::Device(device) => match &**device {
+                    DeviceStmt::Chevron { call, .. } => {
+                        Some(self.program[self.program.interface(&call.callee)].span)
+                    }
+                    _ => None,
+                },
+                _ => None,
+            };
+            let region = Region {
+                position: Position::of(stmt.span, self.sources),
+                last_line: lines[lines.len() - 1].last_part().line,
+                kernel: kernel.map(|span| Position::of(span, self.sources)),
+                is_order_dependent: self
+                    .is_order_dependent(std::slice::from_ref(region), &mut FxHashSet::default()),
+                variables,
+            };
+            self.sites.push(Site {
+                region,
+                file: file.0,
+                first: stmt.first,
+                last: stmt.last,
+                guards,
+            });
+        }
+    }
+
+    /// The designators that a region writes and whose values are defined after it.
+    fn written(&self, region: &Stmt) -> Vec<Expr> {
+        let program = self.program;
+        let (mut written, mut hidden) = (Vec::new(), FxHashSet::default());
+        region.walk(&mut |stmt| {
+            let privates = match &stmt.kind {
+                StmtKind::Loop(repeated) => {
+                    repeated.directive.iter().flat_map(|directive| &directive.private).collect()
+                }
+                StmtKind::Block { variables, .. } => return hidden.extend(variables),
+                StmtKind::Associate { aliases, .. } => {
+                    return hidden.extend(aliases.iter().map(|alias| alias.0));
+                }
+                _ => Vec::new(),
+            };
+            hidden.extend(privates.into_iter().filter_map(Expr::root));
+        });
+        let StmtKind::Device(device) = &region.kind else { return written };
+        if let DeviceStmt::Compute(compute) = &**device {
+            // Under a false `if` the host's copy is written, while the device's would be recorded.
+            if compute.control.condition.is_some() {
+                return written;
+            }
+            let discarded = compute.clauses.iter().filter(|clause| {
+                matches!(
+                    clause.action,
+                    DataAction::Create { .. } | DataAction::CopyIn | DataAction::DevicePtr
+                )
+            });
+            hidden.extend(
+                discarded
+                    .map(|clause| &clause.data)
+                    .chain(&compute.private)
+                    .chain(&compute.firstprivate)
+                    .filter_map(Expr::root),
+            );
+            let outermost = compute.body.iter().filter_map(|stmt| match &stmt.kind {
+                StmtKind::Loop(repeated) if compute.body.len() == 1 => repeated.directive.as_ref(),
+                _ => None,
+            });
+            let reductions = compute
+                .reductions
+                .iter()
+                .chain(outermost.flat_map(|directive| &directive.reductions));
+            // The result of an asynchronous reduction is not there until a `wait`.
+            written.extend(
+                reductions
+                    .filter(|_| compute.control.queue.is_none())
+                    .map(|reduction| reduction.variable.clone()),
+            );
+        }
+        region.walk(&mut |stmt| {
+            stmt.operands(&mut |operand, access| {
+                let writes = match access {
+                    Access::Write | Access::Update => true,
+                    Access::Argument(Some(callee), position) => {
+                        program[callee].dummies.get(position).is_some_and(|&dummy| {
+                            self.effects.is_written(dummy) && !program[dummy].attributes.value
+                        })
+                    }
+                    _ => false,
+                };
+                let whole = match &operand.kind {
+                    ExprKind::Element(array, _) | ExprKind::Section(array, _) => array,
+                    _ => operand,
+                };
+                let is_shared = whole.rank > 0
+                    || whole.whole().is_some_and(|scalar| {
+                        matches!(program[scalar].space, Space::Device | Space::Managed)
+                    });
+                written.extend((writes && is_shared).then(|| whole.clone()));
+            });
+        });
+        written.retain(|target| target.root().is_some_and(|root| !hidden.contains(&root)));
+        written
+    }
+
+    /// The text of a whole numeric variable or component, with its type and its guards.
+    fn describe(&self, target: &Expr) -> Option<(String, (Element, Vec<String>))> {
+        let element = match target.ty {
+            Type::Integer(_) => Element::Integer,
+            Type::Logical(_) => Element::Logical,
+            Type::Real(4) | Type::Complex(4) => Element::Single,
+            Type::Real(8) | Type::Complex(8) => Element::Double,
+            _ => return None,
+        };
+        let mut guards = Vec::new();
+        Some((self.spell(target, &mut guards)?, (element, guards)))
+    }
+
+    fn spell(&self, designator: &Expr, guards: &mut Vec<String>) -> Option<String> {
+        let (variable, prefix) = match &designator.kind {
+            ExprKind::Variable(variable) => (&self.program[*variable], String::new()),
+            ExprKind::Member(record, member) if record.rank == 0 => {
+                (&self.program[*member], self.spell(record, guards)? + "%")
+            }
+            _ => return None,
+        };
+        if matches!(&variable.shape, Shape::Explicit(bounds) if bounds.iter().any(|bounds| bounds.upper.is_none()))
+            || variable.attributes.temporary
+        {
+            return None;
+        }
+        let text = prefix + &variable.name.to_lowercase();
+        guards.extend(variable.attributes.optional.then(|| format!("present({text})")));
+        match variable.indirection {
+            Indirection::Direct => {}
+            Indirection::Allocatable => guards.push(format!("allocated({text})")),
+            Indirection::Pointer => guards.push(format!("associated({text})")),
+        }
+        Some(text)
+    }
+
+    /// Whether the code, or what it calls, keeps a value that depends on which thread came first.
+    fn is_order_dependent(&self, block: &[Stmt], seen: &mut FxHashSet<ProcId>) -> bool {
+        let (mut found, mut received, mut read) = (false, Vec::new(), FxHashSet::default());
+        let is_atomic = |value: &Expr| match &value.kind {
+            ExprKind::Intrinsic(intrinsic, _) => format!("{intrinsic:?}").starts_with("Atomic"),
+            ExprKind::Call(call) => self.program[self.program.interface(&call.callee)]
+                .name
+                .to_lowercase()
+                .starts_with("atomic"),
+            _ => false,
+        };
+        walk_statements(block, &mut |stmt| match &stmt.kind {
+            StmtKind::Device(device) => {
+                found |= matches!(**device, DeviceStmt::Atomic { kind, .. } if kind != AtomicKind::Update)
+            }
+            StmtKind::Assign { target, value } => {
+                value.walk(Access::Read, &mut |part, _| match target.kind {
+                    ExprKind::Variable(old) if is_atomic(part) => received.push(old),
+                    _ => found |= is_atomic(part),
+                })
+            }
+            _ => {}
+        });
+        walk_expressions(block, &mut |expr, access| {
+            read.extend(expr.whole().filter(|_| access != Access::Write))
+        });
+        let mut callees = Vec::new();
+        walk_calls(block, &mut |call| {
+            callees.extend(if let Callee::Direct(callee) = call.callee {
+                Some(callee)
+            } else {
+                None
+            })
+        });
+        found
+            || received.iter().any(|old| read.contains(old))
+            || callees.into_iter().any(|callee| {
+                seen.insert(callee) && self.is_order_dependent(&self.program[callee].body, seen)
+            })
+    }
+}
+
+/// Puts the recording statements of `sites` into the trees.
+pub fn instrument(files: &mut [ast::File], sites: &[Site], sources: &mut Sources) {
+    let mut parse = |statements: Vec<String>| {
+        let text = format!("subroutine recording\n{}\nend", statements.join("\n"));
+        parse_text("<verify>", &text, sources).0.units.swap_remove(0).body
+    };
+    let import = parse(vec!["use fortlift_trace, only: fortlift_trace_value".to_owned()]);
+    for (index, file) in files.iter_mut().enumerate() {
+        let own =
+            sites.iter().filter(|site| site.file == index && !site.region.variables.is_empty());
+        let mut around: Around = own
+            .map(|site| {
+                (site.first, [false, true].map(|is_after| parse(site.calls(is_after).collect())))
+            })
+            .collect();
+        file.units.iter_mut().for_each(|unit| instrument_unit(unit, &mut around, &import));
+    }
+}
+
+/// What goes before and after the statement on each line.
+type Around = FxHashMap<ast::LineId, [ast::Block; 2]>;
+
+fn instrument_unit(unit: &mut ast::Unit, around: &mut Around, import: &ast::Block) {
+    let waiting = around.len();
+    instrument_block(&mut unit.body, around);
+    if around.len() < waiting {
+        unit.body.splice(0..0, import.clone());
+    }
+    unit.contains.iter_mut().for_each(|inner| instrument_unit(inner, around, import));
+}
+
+fn instrument_block(block: &mut ast::Block, around: &mut Around) {
+    for mut stmt in std::mem::take(block) {
+        let [before, after] = around.remove(&stmt.first).unwrap_or_default();
+        stmt.kind.blocks_mut().into_iter().for_each(|inner| instrument_block(inner, around));
+        block.extend(before.into_iter().chain([stmt]).chain(after));
+    }
+}
