@@ -4,6 +4,7 @@
 
 pub mod device;
 pub mod failure;
+pub mod intrinsics;
 pub mod io;
 pub mod library;
 pub mod memory;
@@ -11,12 +12,13 @@ pub mod program;
 
 /// What generated code names without a path.
 pub mod prelude {
+    pub use crate::intrinsics::*;
     pub use crate::memory::{
         Allocatable, Area, Arguments, Array, Boxed, Chars, Class, Complex, Complex32, Complex64,
-        Data, Descriptor, Global, Logical, Logical1, Logical2, Logical8, Place, Pointer, Procedure,
-        Record, STAR, Sequence, Str, Text, Unlimited, Var, allocation_message, allocation_status,
-        finalise_on_exit, optional, reinterpret, reset, text,
+        Data, Descriptor, FirstCall, Global, Logical, Logical1, Logical2, Logical8, Place, Pointer,
+        Procedure, Record, STAR, Sequence, Str, Text, Unlimited, Var, allocation_message,
+        allocation_status, finalise_on_exit, optional, reinterpret, reset, text,
     };
     pub use crate::program::*;
-    pub use crate::{self as rt, Fixed, globals, record, s};
+    pub use crate::{self as rt, Fixed, globals, io, record, s};
 }

@@ -69,7 +69,7 @@ fn records_copy_allocatables_and_share_pointers() {
 #[test]
 fn polymorphic_arrays_keep_their_dynamic_type() {
     let nodes: Allocatable<Node, 1> = Allocatable::new();
-    nodes.allocate_as::<Pair, _>([1..=3]);
+    nodes.allocate_as::<Pair>([1..=3]);
     nodes.at_mut([2]).id.set(1);
     assert!(nodes.is::<Pair>() && nodes.extends::<Node>() && !nodes.is::<Node>());
     assert_eq!(nodes.project(|node| &node.id).to_vec(), [7, 1, 7]);

@@ -1,4 +1,92 @@
-//! Input and output.
+//! Input and output, with gfortran's text and file layouts.
+//!
+//! `write (10, '(a, i4)', iostat=ios) 'step', n` is
+//! `io::write(10).format("(a, i4)").giving("iostat", &ios).put("step").put(n).end()`.
 
-/// Writes out what every unit has buffered.
-pub fn flush_all() {}
+mod error;
+mod format;
+mod formatted;
+mod inquire;
+mod item;
+mod list;
+mod namelist;
+mod options;
+mod parse;
+mod real;
+mod records;
+mod statement;
+mod stream;
+mod unformatted;
+mod unit;
+
+pub use statement::Statement;
+use statement::Verb;
+
+use crate::memory::Data;
+
+pub const ERROR: i32 = 0;
+pub const INPUT: i32 = 5;
+pub const OUTPUT: i32 = 6;
+
+/// `print`, list-directed unless it is given a format.
+#[track_caller]
+pub fn print() -> Statement {
+    let mut statement = write(OUTPUT);
+    statement.list();
+    statement
+}
+
+#[track_caller]
+pub fn write(unit: i32) -> Statement {
+    crate::device::flush_output();
+    Statement::new(Verb::Write, Some(unit))
+}
+
+#[track_caller]
+pub fn read(unit: i32) -> Statement {
+    Statement::new(Verb::Read, Some(unit))
+}
+
+/// WRITE to a character variable.
+#[track_caller]
+pub fn write_text(strings: &dyn Data) -> Statement {
+    let mut statement = Statement::new(Verb::Write, None);
+    statement.internal = Some(strings.place().for_writing());
+    statement
+}
+
+/// READ from a character variable.
+#[track_caller]
+pub fn read_text(strings: &dyn Data) -> Statement {
+    let mut statement = Statement::new(Verb::Read, None);
+    statement.internal = Some(strings.place().for_reading());
+    statement
+}
+
+macro_rules! statements {
+    ($($name:ident $verb:ident),*) => {$(
+        /// The unit is `None` when the statement names none.
+        #[track_caller]
+        pub fn $name(unit: impl Into<Option<i32>>) -> Statement {
+            Statement::new(Verb::$verb, unit.into())
+        }
+    )*};
+}
+statements!(open Open, close Close, inquire Inquire, rewind Rewind, backspace Backspace, endfile Endfile, flush Flush);
+
+/// Writes out what every unit has buffered. A failure is reported on standard error.
+pub fn flush_all() {
+    for_each_unit(|unit| Ok(unit.stream.flush()?));
+}
+
+/// Ends open records and flushes, as the program ends. Says whether all was written.
+pub(crate) fn close_all() -> bool {
+    for_each_unit(|unit| unit.end_record().and_then(|()| Ok(unit.stream.flush()?)))
+}
+
+fn for_each_unit(action: fn(&mut unit::Unit) -> error::Outcome) -> bool {
+    let units = unit::all();
+    let failures = units.iter().filter_map(|unit| action(&mut *unit.try_borrow_mut().ok()?).err());
+    failures.inspect(|failure| eprintln!("error: cannot write a file: {}", failure.message)).count()
+        == 0
+}

@@ -121,11 +121,6 @@ impl<T: ?Sized, const R: usize> Array<T, R> {
         array.overwrite(place);
         array
     }
-
-    /// `Some` if it is allocated, associated or present: the actual for an optional dummy.
-    pub fn if_present(&self) -> Option<&Self> {
-        self.is_present().then_some(self)
-    }
 }
 
 impl<T: Element + ?Sized, const R: usize> Array<T, R> {
@@ -150,6 +145,22 @@ impl<T: Element + ?Sized, const R: usize> Array<T, R> {
             fail(format_args!("data of rank {} is used as data of rank {R}", place.rank));
         }
         Self::from_place(place)
+    }
+
+    /// A descriptor of its own for the same elements, which knows their owner.
+    pub fn alias(&self) -> Self {
+        let mut alias = self.clone();
+        if self.is_present() && self.owner().is_none() {
+            let place = self.place();
+            alias = Self::from_place(Place { owner: place.allocation(), ..place });
+        }
+        alias
+    }
+
+    /// The values in another numeric or logical type.
+    #[track_caller]
+    pub fn converted<U: Element>(&self) -> Array<U, R> {
+        Array::from_place(crate::intrinsics::convert(self.place(), U::INFO))
     }
 
     /// A copy of the elements, with the same bounds.
@@ -269,6 +280,17 @@ impl<const R: usize> Array<Text, R> {
         let place = Place::new(Text::INFO, length.wide().max(0) as usize, &dims_of(bounds));
         place.assign(&super::text("").place());
         Self::from_place(place.listed())
+    }
+}
+
+impl Array<Text, 1> {
+    /// Contiguous strings as one.
+    #[track_caller]
+    pub fn joined_text(&self) -> &Text {
+        let place = self.place().for_writing();
+        let count = if place.is_contiguous() { place.count() } else { 1 };
+        // SAFETY: that many strings follow each other, and the descriptor keeps them alive.
+        unsafe { &*Text::object(place.base, count * place.element_bytes) }
     }
 }
 

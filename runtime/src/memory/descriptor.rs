@@ -209,6 +209,19 @@ impl<T: Element + ?Sized> Sequence<T> {
         self.place().assign(&source.place());
     }
 
+    /// `source=`, for what ALLOCATE has just made, unless that failed under `stat=`.
+    #[track_caller]
+    pub fn initialise_from(&self, source: &dyn Data) {
+        if !super::dynamic::was_refused() {
+            self.assign(source);
+        }
+    }
+
+    /// `Some` if it is allocated, associated or present: the actual for an optional dummy.
+    pub fn if_present(&self) -> Option<&Self> {
+        self.is_present().then_some(self)
+    }
+
     /// Whether the dynamic type is `U`: `type is`.
     pub fn is<U: Element + ?Sized>(&self) -> bool {
         self.place().info.is(U::INFO)

@@ -34,6 +34,27 @@ pub fn allocation_status(statement: impl FnOnce()) -> i32 {
     }
 }
 
+pub(super) fn was_refused() -> bool {
+    matches!(STATUS.get(), (true, Some(_)))
+}
+
+/// The bounds of an array, as in `[1..=n, 0..=m]`, or `()` for a scalar.
+pub trait Extents<const R: usize> {
+    fn dims(self) -> [Dim; R];
+}
+
+impl<I: Int, const R: usize> Extents<R> for [RangeInclusive<I>; R] {
+    fn dims(self) -> [Dim; R] {
+        dims_of(self)
+    }
+}
+
+impl Extents<0> for () {
+    fn dims(self) -> [Dim; 0] {
+        []
+    }
+}
+
 /// Sets `errmsg=` if the last `allocation_status` was not 0.
 pub fn allocation_message(message: &Text) {
     match STATUS.get().1 {
@@ -116,6 +137,7 @@ impl Descriptor {
         }
         let mut stride =
             if target.rank == 1 { target.dims[0].stride } else { target.element_bytes as i64 };
+        target.rank = dims.len();
         for (own, dim) in target.dims.iter_mut().zip(dims) {
             *own = Dim { stride, ..*dim };
             stride = stride.wrapping_mul(dim.extent);
@@ -136,21 +158,21 @@ macro_rules! dynamic_variables {
             }
 
             #[track_caller]
-            pub fn allocate<I: Int>(&self, bounds: [RangeInclusive<I>; R]) {
-                self.allocate_as::<T, I>(bounds);
+            pub fn allocate(&self, bounds: impl Extents<R>) {
+                self.allocate_as::<T>(bounds);
             }
 
             /// `allocate(U :: ...)`
             #[track_caller]
-            pub fn allocate_as<U: Element + ?Sized, I: Int>(&self, bounds: [RangeInclusive<I>; R]) {
-                self.create(U::INFO, U::INFO.bytes, &dims_of(bounds), $is_pointer);
+            pub fn allocate_as<U: Element + ?Sized>(&self, bounds: impl Extents<R>) {
+                self.create(U::INFO, U::INFO.bytes, &bounds.dims(), $is_pointer);
             }
 
             /// Allocates blank characters.
             #[track_caller]
-            pub fn allocate_text<I: Int>(&self, length: impl Int, bounds: [RangeInclusive<I>; R]) {
+            pub fn allocate_text(&self, length: impl Int, bounds: impl Extents<R>) {
                 let was_there = !$is_pointer && self.is_present();
-                self.create(Text::INFO, length.wide().max(0) as usize, &dims_of(bounds), $is_pointer);
+                self.create(Text::INFO, length.wide().max(0) as usize, &bounds.dims(), $is_pointer);
                 if !was_there && self.is_present() {
                     self.assign(&super::text(""));
                 }
@@ -158,9 +180,9 @@ macro_rules! dynamic_variables {
 
             /// Allocates with the dynamic type and the length of `mold`.
             #[track_caller]
-            pub fn allocate_like<I: Int>(&self, mold: &dyn Data, bounds: [RangeInclusive<I>; R]) {
+            pub fn allocate_like(&self, mold: &dyn Data, bounds: impl Extents<R>) {
                 let mold = mold.place();
-                self.create(mold.info, mold.element_bytes, &dims_of(bounds), $is_pointer);
+                self.create(mold.info, mold.element_bytes, &bounds.dims(), $is_pointer);
             }
         }
 
@@ -224,6 +246,14 @@ impl<T: Element + ?Sized, const R: usize> Allocatable<T, R> {
     #[track_caller]
     pub fn reassign(&self, value: &dyn Data) {
         Descriptor::reassign(self, value.place(), None);
+    }
+
+    /// `reassign` in a structure constructor, where the value may be unallocated.
+    #[track_caller]
+    pub fn adopt(&self, value: &dyn Data) {
+        if !value.place().base.is_null() {
+            self.reassign(value);
+        }
     }
 
     /// `reassign`, for characters of a declared length.
@@ -305,19 +335,19 @@ impl<T: Element + ?Sized, const R: usize> Pointer<T, R> {
 
     /// `self(lower:upper) => target`
     #[track_caller]
-    pub fn remap<I: Int>(&self, bounds: [RangeInclusive<I>; R], target: &dyn Data) {
-        Descriptor::remap(self, target.place(), &dims_of(bounds), true);
+    pub fn remap(&self, bounds: impl Extents<R>, target: &dyn Data) {
+        Descriptor::remap(self, target.place(), &bounds.dims(), true);
     }
 
     /// Points at an address that `loc` or C gave. As in C, nothing checks it.
-    pub fn point_at_address<I: Int>(
-        &self,
-        address: i64,
-        bytes: usize,
-        bounds: [RangeInclusive<I>; R],
-    ) {
-        let target = Place::scalar(address as *mut u8, bytes, T::INFO);
-        Descriptor::remap(self, target, &dims_of(bounds), false);
+    pub fn point_at_address(&self, address: i64, bounds: impl Extents<R>) {
+        self.point_at_text(address, T::INFO.bytes as i64, bounds);
+    }
+
+    /// `point_at_address`, for characters of this length.
+    pub fn point_at_text(&self, address: i64, length: impl Int, bounds: impl Extents<R>) {
+        let target = Place::scalar(address as *mut u8, length.wide().max(0) as usize, T::INFO);
+        Descriptor::remap(self, target, &bounds.dims(), false);
     }
 
     #[track_caller]

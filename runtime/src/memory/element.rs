@@ -50,6 +50,8 @@ pub trait Int: Copy {
     fn wide(self) -> i64;
     /// Wraps, as conversions between integer kinds do.
     fn narrow(value: i64) -> Self;
+    /// One more, if the kind has room.
+    fn successor(self) -> Self;
 }
 
 /// A numeric or logical variable that more than one name may refer to.
@@ -168,6 +170,11 @@ macro_rules! integers_and_logicals {
             #[inline(always)]
             fn narrow(value: i64) -> Self {
                 value as Self
+            }
+
+            #[inline(always)]
+            fn successor(self) -> Self {
+                self.saturating_add(1)
             }
         }
 

@@ -170,6 +170,11 @@ impl Place {
         Self { owner: self.owner.clone(), ..Self::scalar(address, self.element_bytes, self.info) }
     }
 
+    /// Each element, in array element order.
+    pub fn elements(&self) -> Vec<Self> {
+        self.addresses().map(|address| self.element(address)).collect()
+    }
+
     /// A member of this record. A descriptor member stands for its target.
     pub(crate) fn member(&self, member: &Member) -> Self {
         let address = self.base.wrapping_add(member.offset);

@@ -174,6 +174,11 @@ impl Place {
         Array::over(self)
     }
 
+    /// The actual for an assumed-rank dummy.
+    pub fn any_rank<T: Element + ?Sized>(&self) -> AnyRank<T> {
+        AnyRank { padded: Array::from_place(self.clone()), rank: self.rank }
+    }
+
     /// The actual for an explicit-shape dummy. One with gaps keeps its rank, so that it is copied.
     pub fn sequence<T: Element + ?Sized>(&self) -> Array<T, { super::MAX_RANK }> {
         let is_punned = T::INFO.category != Category::Derived && !self.info.is(T::INFO);
@@ -201,5 +206,23 @@ impl Place {
         assert!(self.info.is(&INFO), "the argument is not a procedure");
         // SAFETY: only a `Procedure` has this type, and the caller keeps it alive.
         unsafe { &*self.base.cast() }
+    }
+}
+
+/// A descriptor whose rank is known only at run time.
+pub struct AnyRank<T: ?Sized> {
+    padded: Array<T, { super::MAX_RANK }>,
+    rank: usize,
+}
+
+impl<T: ?Sized> std::ops::Deref for AnyRank<T> {
+    type Target = super::Sequence<T>;
+
+    fn deref(&self) -> &Self::Target {
+        // SAFETY: a descriptor starts with one of any lower rank, and a sequence is a descriptor.
+        unsafe {
+            let descriptor = super::Descriptor::at((&raw const self.padded).cast(), self.rank);
+            &*(descriptor as *const super::Descriptor as *const Self::Target)
+        }
     }
 }

@@ -55,6 +55,12 @@ impl<T: Element + ?Sized> Boxed<T> {
     }
 }
 
+impl<T: super::Scalar> Boxed<T> {
+    pub fn of(value: T::Value) -> Self {
+        Self::new(&super::Var::<T>::new(value))
+    }
+}
+
 impl<T: Element + ?Sized> Deref for Boxed<T> {
     type Target = T::Object;
 
@@ -104,6 +110,13 @@ impl Area {
         unsafe { &*T::object(self.0.base.add(offset), T::INFO.bytes) }
     }
 
+    /// The pointer whose descriptor is at a byte offset.
+    pub fn pointer<T: ?Sized, const R: usize>(&self, offset: usize) -> &super::Pointer<T, R> {
+        assert!(offset + size_of::<super::Pointer<T, R>>() <= self.0.count() && offset % 8 == 0);
+        // SAFETY: it lies inside the area, starts as zeros, and every unit declares it alike.
+        unsafe { &*self.0.base.add(offset).cast() }
+    }
+
     #[track_caller]
     pub fn text(&self, offset: usize, length: usize) -> &Text {
         // SAFETY: these are the bytes of the area.
@@ -130,5 +143,21 @@ impl Area {
     ) -> Array<Text, R> {
         let element = Place::scalar(self.0.base, length, Text::INFO);
         Array::from_place(self.view(offset, element, &dims_of(bounds)))
+    }
+}
+
+/// Guards DATA statements that run once.
+#[derive(Default)]
+pub struct FirstCall(std::sync::atomic::AtomicBool);
+
+impl FirstCall {
+    pub const fn new() -> Self {
+        Self(std::sync::atomic::AtomicBool::new(false))
+    }
+
+    /// True the first time only.
+    pub fn is_now(&self) -> bool {
+        use std::sync::atomic::Ordering::Relaxed;
+        !self.0.load(Relaxed) && !self.0.swap(true, Relaxed)
     }
 }

@@ -172,3 +172,9 @@ impl<const N: usize> Inline for Chars<N> {
     type Element = Text;
     type Storage = Self;
 }
+
+impl Data for str {
+    fn place(&self) -> Place {
+        text(self).place()
+    }
+}

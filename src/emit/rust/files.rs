@@ -96,6 +96,14 @@ fn root_file(mut root: Printer, modules: &BTreeSet<String>) -> RustFile {
 
 /// The files of the library modules, with only what the program uses of them.
 fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Printer<'p>)> {
+    // A module that is all Fortran brings its own types. The runtime has those of the others.
+    let natives = root
+        .program
+        .procedures
+        .values()
+        .filter(|procedure| procedure.kind == ProcedureKind::Library);
+    let natives: BTreeSet<ModuleId> = natives.map(|procedure| procedure.module).collect();
+    let is_native = |id: TypeId| natives.contains(&root.program[id].module);
     let mut printed: BTreeMap<Item, Printer> = BTreeMap::new();
     while let Some(item) = pending.pop() {
         printed.entry(item).or_insert_with(|| {
@@ -109,6 +117,7 @@ fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Pri
                     printer.wanted.insert(Item::Procedure(id));
                 }
                 Item::Adapter(id) => printer.adapter(id),
+                Item::Type(id) if !is_native(id) => printer.derived_type(id),
                 Item::Procedure(_) | Item::Type(_) => {}
             }
             pending.extend(&printer.wanted);
@@ -121,7 +130,7 @@ fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Pri
         let (provided, printer) =
             modules.entry(module).or_insert_with(|| (BTreeSet::new(), root.sibling(Some(module))));
         match item {
-            Item::Type(_) => drop(provided.insert(name)),
+            Item::Type(id) if is_native(id) => drop(provided.insert(name)),
             Item::Procedure(id) if root.program[id].kind == ProcedureKind::Library => {
                 drop(provided.insert(name))
             }
@@ -129,6 +138,7 @@ fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Pri
         }
         printer.imports.extend(part.imports);
         printer.code.append(part.code);
+        printer.code.blank();
     }
     let file = |(module, (provided, mut printer)): (ModuleId, (BTreeSet<&str>, Printer<'p>))| {
         let items = std::mem::take(&mut printer.code);

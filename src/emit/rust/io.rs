@@ -18,7 +18,7 @@ impl Printer<'_> {
         let Handled { error, end_of_file, end_of_record } = io.handles;
         let is_handled = error || end_of_file || end_of_record;
         match (error, end_of_file, end_of_record) {
-            (true, true, true) => chain += ".on_any()",
+            (true, true, true) if io.results.iter().any(|(keyword, _)| keyword == "iostat") => {}
             _ => {
                 let methods = [
                     (error, ".on_error()"),

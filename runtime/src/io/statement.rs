@@ -1,0 +1,338 @@
+//! One I/O statement, from its specifiers to its end.
+
+use std::panic::Location;
+
+use super::error::*;
+use super::format::{Cursor, Format};
+use super::formatted::Formatted;
+use super::item::for_each_item;
+use super::list::{ListInput, ListOutput};
+use super::options::Options;
+use super::records::Records;
+use super::unformatted::Unformatted;
+use super::unit::{self, Shared};
+use super::{OUTPUT, inquire, namelist};
+use crate::failure::{Site, fail_at};
+use crate::memory::{Data, Place};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verb {
+    Read,
+    Write,
+    Open,
+    Close,
+    Inquire,
+    Rewind,
+    Backspace,
+    Endfile,
+    Flush,
+}
+
+enum Editing {
+    None,
+    List,
+    Format(Outcome<Cursor>),
+    Namelist(&'static str),
+}
+
+enum Transfer {
+    Formatted(Records, Formatted),
+    ListOutput(Records, ListOutput),
+    ListInput(Records, ListInput),
+    Namelist(Records, &'static str),
+    Unformatted(Unformatted),
+}
+
+/// Specifiers come first, then the items, and last [`end`](Self::end).
+pub struct Statement {
+    site: Site,
+    verb: Verb,
+    number: Option<i32>,
+    pub(super) internal: Option<Place>,
+    editing: Editing,
+    options: Options,
+    results: Vec<(&'static str, Place)>,
+    members: Vec<(&'static str, Place)>,
+    /// Which of an error, the end of the file and the end of the record the program handles.
+    handles: [bool; 3],
+    unit: Option<Shared>,
+    transfer: Option<Transfer>,
+    /// The bytes of the items, for `iolength=`.
+    length: usize,
+    outcome: Outcome,
+}
+
+impl Statement {
+    #[track_caller]
+    pub(super) fn new(verb: Verb, number: Option<i32>) -> Self {
+        Self {
+            site: Location::caller(),
+            verb,
+            number,
+            internal: None,
+            editing: Editing::None,
+            options: Options::default(),
+            results: Vec::new(),
+            members: Vec::new(),
+            handles: [false; 3],
+            unit: None,
+            transfer: None,
+            length: 0,
+            outcome: Ok(()),
+        }
+    }
+
+    /// List-directed: `*`.
+    pub fn list(&mut self) -> &mut Self {
+        self.editing = Editing::List;
+        self
+    }
+
+    #[track_caller]
+    pub fn format(&mut self, format: impl Data) -> &mut Self {
+        self.set_format(format.place())
+    }
+
+    #[track_caller]
+    fn set_format(&mut self, format: Place) -> &mut Self {
+        let format = format.for_reading();
+        let parsed = match format.rank {
+            0 => Format::cached(format.bytes_at(format.base)),
+            _ => Format::cached(
+                &format
+                    .addresses()
+                    .flat_map(|part| format.bytes_at(part))
+                    .copied()
+                    .collect::<Vec<_>>(),
+            ),
+        };
+        self.editing = Editing::Format(parsed.map(Cursor::new));
+        self
+    }
+
+    pub fn namelist(&mut self, group: &'static str) -> &mut Self {
+        self.editing = Editing::Namelist(group);
+        self
+    }
+
+    /// A variable of the namelist.
+    #[track_caller]
+    pub fn member(&mut self, name: &'static str, data: &dyn Data) -> &mut Self {
+        let place = data.place();
+        if !place.base.is_null() {
+            self.members.push((
+                name,
+                if self.verb == Verb::Read { place.for_writing() } else { place.for_reading() },
+            ));
+        }
+        self
+    }
+
+    /// A specifier that the statement reads.
+    #[track_caller]
+    pub fn with(&mut self, keyword: &'static str, value: impl Data) -> &mut Self {
+        self.options.add(keyword, &value.place().for_reading());
+        self
+    }
+
+    /// A specifier that it writes. `iostat` alone handles every condition.
+    #[track_caller]
+    pub fn giving(&mut self, keyword: &'static str, result: &dyn Data) -> &mut Self {
+        self.results.push((keyword, result.place().for_writing()));
+        self
+    }
+
+    /// `err=`
+    pub fn on_error(&mut self) -> &mut Self {
+        self.handles[0] = true;
+        self
+    }
+
+    /// `end=`
+    pub fn on_end(&mut self) -> &mut Self {
+        self.handles[1] = true;
+        self
+    }
+
+    /// `eor=`
+    pub fn on_eor(&mut self) -> &mut Self {
+        self.handles[2] = true;
+        self
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.outcome.is_err()
+    }
+
+    /// An output item.
+    #[track_caller]
+    pub fn put(&mut self, item: impl Data) -> &mut Self {
+        self.item(&item, false)
+    }
+
+    /// An input item.
+    #[track_caller]
+    pub fn get(&mut self, item: &dyn Data) -> &mut Self {
+        self.item(item, true)
+    }
+
+    #[track_caller]
+    fn item(&mut self, item: &dyn Data, is_input: bool) -> &mut Self {
+        if self.outcome.is_ok() {
+            let place =
+                if is_input { item.place().for_writing() } else { item.place().for_reading() };
+            self.outcome = self.transfer_item(&place);
+            self.stop_unless_handled();
+        }
+        self
+    }
+
+    fn transfer_item(&mut self, place: &Place) -> Outcome {
+        if self.verb == Verb::Inquire {
+            return for_each_item(place, &mut |item| {
+                self.length += item.size;
+                Ok(())
+            });
+        }
+        match self.started()? {
+            Transfer::Formatted(records, format) => {
+                for_each_item(place, &mut |item| format.transfer(records, item))
+            }
+            Transfer::ListOutput(records, list) => {
+                for_each_item(place, &mut |item| list.transfer(records, item))
+            }
+            Transfer::ListInput(records, list) => {
+                for_each_item(place, &mut |item| list.transfer(records, item))
+            }
+            Transfer::Unformatted(record) => record.transfer(place),
+            Transfer::Namelist(..) => Ok(()),
+        }
+    }
+
+    fn started(&mut self) -> Outcome<&mut Transfer> {
+        if self.transfer.is_none() {
+            let transfer = self.start()?;
+            return Ok(self.transfer.insert(transfer));
+        }
+        self.transfer.as_mut().map_or_else(end_of_file, Ok)
+    }
+
+    fn start(&mut self) -> Outcome<Transfer> {
+        let (is_write, editing) =
+            (self.verb == Verb::Write, std::mem::replace(&mut self.editing, Editing::None));
+        let is_formatted = !matches!(editing, Editing::None);
+        let mut records = match self.internal.take() {
+            Some(strings) => Records::internal(strings),
+            None => {
+                let shared = unit::for_transfer(self.number.unwrap_or(OUTPUT), is_formatted)?;
+                if self.number != Some(OUTPUT) && shared.borrow().is_standard {
+                    unit::find(OUTPUT)
+                        .map_or(Ok(()), |output| output.borrow_mut().stream.flush())?;
+                }
+                shared.borrow_mut().begin(is_write, is_formatted, &self.options)?;
+                self.unit = Some(shared.clone());
+                if !is_formatted {
+                    return Unformatted::new(shared, is_write).map(Transfer::Unformatted);
+                }
+                Records::of_unit(shared)
+            }
+        };
+        records.modes.apply(&self.options)?;
+        records.is_advancing = self.options.choice("advance", &["yes", "no"])? != Some("no");
+        Ok(match editing {
+            Editing::Format(cursor) => {
+                Transfer::Formatted(records, Formatted::new(cursor?, is_write))
+            }
+            Editing::Namelist(group) => Transfer::Namelist(records, group),
+            _ if is_write => Transfer::ListOutput(records, ListOutput::default()),
+            _ => Transfer::ListInput(records, ListInput::default()),
+        })
+    }
+
+    fn finish_transfer(&mut self) -> Outcome {
+        let (is_write, members) = (self.verb == Verb::Write, std::mem::take(&mut self.members));
+        let records = match self.started()? {
+            Transfer::Unformatted(record) => return record.finish(),
+            Transfer::Formatted(records, format) => format.finish(records).map(|()| records)?,
+            Transfer::Namelist(records, group) if is_write => {
+                namelist::write(records, group, &members).map(|()| records)?
+            }
+            Transfer::Namelist(records, group) => {
+                namelist::read(records, group, &members).map(|()| records)?
+            }
+            Transfer::ListOutput(records, _) | Transfer::ListInput(records, _) => records,
+        };
+        if is_write { records.finish_writing() } else { records.finish_reading() }
+    }
+
+    fn perform(&mut self) -> Outcome {
+        let number = self.number.unwrap_or(-1);
+        let connected =
+            || unit::find(number).map_or_else(|| error(BAD_UNIT, "Bad unit number"), Ok);
+        match self.verb {
+            Verb::Read | Verb::Write => self.finish_transfer(),
+            Verb::Open if self.number.is_none() => {
+                let number = unit::unused_number();
+                unit::open(number, &self.options, true)?;
+                self.give("newunit", number.into());
+                Ok(())
+            }
+            Verb::Open if number < 0 && connected().is_err() => {
+                error(BAD_OPTION, "Bad unit number in OPEN statement")
+            }
+            Verb::Open => unit::open(number, &self.options, false),
+            Verb::Close => unit::close(number, &self.options),
+            Verb::Inquire => {
+                self.give("iolength", self.length as i64);
+                inquire::inquire(self.number, &self.options, &self.results)
+            }
+            Verb::Rewind => unit::find(number).map_or(Ok(()), |unit| unit.borrow_mut().rewind()),
+            Verb::Backspace => connected()?.borrow_mut().backspace(),
+            Verb::Endfile => unit::for_transfer(number, true)?.borrow_mut().endfile(),
+            Verb::Flush => Ok(connected()?.borrow_mut().stream.flush()?),
+        }
+    }
+
+    fn result(&self, keyword: &str) -> Option<&Place> {
+        self.results.iter().find(|(own, _)| *own == keyword).map(|(_, place)| place)
+    }
+
+    fn give(&self, keyword: &str, value: i64) {
+        self.result(keyword).iter().for_each(|place| place.set_integer_at(place.base, value));
+    }
+
+    fn stop_unless_handled(&self) {
+        let Err(Error { code, message }) = &self.outcome else { return };
+        let is_handled = match *code {
+            _ if self.handles == [false; 3] => self.result("iostat").is_some(),
+            END_OF_FILE => self.handles[1],
+            END_OF_RECORD => self.handles[2],
+            _ => self.handles[0],
+        };
+        if !is_handled {
+            let path = self.unit.as_ref().and_then(|unit| unit.borrow().path.clone());
+            let file = path.map(|path| format!(", file '{}'", path.display())).unwrap_or_default();
+            let unit =
+                self.number.map(|number| format!(" (unit {number}{file})")).unwrap_or_default();
+            fail_at(self.site, format_args!("{message}{unit}"));
+        }
+    }
+
+    pub fn end(&mut self) {
+        if self.outcome.is_ok() {
+            self.outcome = self.perform();
+        }
+        if let Some(unit) = self.unit.as_ref().filter(|unit| !unit.borrow().stream.is_regular) {
+            let flushed = unit.borrow_mut().stream.flush();
+            self.outcome = self.outcome.clone().and(flushed.map_err(Error::from));
+        }
+        self.stop_unless_handled();
+        if let Some(Transfer::Formatted(records, _)) = &self.transfer {
+            self.give("size", records.count as i64);
+        }
+        self.give("iostat", self.outcome.as_ref().map_or_else(|error| error.code.into(), |()| 0));
+        if let (Err(error), Some(message)) = (&self.outcome, self.result("iomsg")) {
+            message.assign(&error.message.as_str().place());
+        }
+    }
+}
