@@ -55,7 +55,11 @@ impl Runtime {
             .join("runtime")
             .join(digest([installed.as_os_str().as_encoded_bytes()]));
         let texts = RUNTIME.iter().flat_map(|&(path, text)| [path, text]);
-        let folder = home.join("builds").join(digest(texts.chain([&*compiler, WORKSPACE])));
+        let folder = home.join("builds").join(digest(texts.chain([
+            &*compiler,
+            WORKSPACE,
+            env!("CARGO_PKG_VERSION"),
+        ])));
         if !folder.exists() {
             create_folder(&home.join("builds"))
                 .context("set FORTLIFT_CACHE to a folder that can be written")?;
@@ -104,6 +108,7 @@ impl Runtime {
         ]);
         rustc.arg(format!("--extern=fortlift_rt={}", self.folder.join(LIBRARY).display()));
         rustc.arg(format!("-Ldependency={}", self.folder.display()));
+        rustc.arg("--sysroot").arg(self.folder.join("sysroot"));
         rustc.args(link_flags.iter().map(|flag| format!("-Clink-arg={flag}")));
         tools::output(&mut rustc)?.map_err(|log| explain_failure(&log))?;
         fs::rename(scratch.path().join("program"), &executable)?;
@@ -188,7 +193,23 @@ fn build_runtime(workshop: &Path, folder: &Path) -> Result<()> {
             fs::copy(&file, staging.path().join(name))?;
         }
     }
+    link_static_sysroot(&staging.path().join("sysroot"))?;
     Ok(fs::rename(staging.keep(), folder)?)
+}
+
+/// The toolchain's libraries without its shared `std`, which rustc would link beside the copy
+/// in the runtime, and which cannot abort on a panic.
+fn link_static_sysroot(sysroot: &Path) -> Result<()> {
+    let print = |what| tools::ask(tools::rustc().args(["--print", what]));
+    let libraries = sysroot.join("lib/rustlib").join(print("host-tuple")?).join("lib");
+    create_folder(&libraries)?;
+    for entry in fs::read_dir(print("target-libdir")?)? {
+        let entry = entry?;
+        if entry.path().extension().is_none_or(|kind| kind != "so") {
+            std::os::unix::fs::symlink(entry.path(), libraries.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
 }
 
 fn remove_old_builds(builds: &Path) {

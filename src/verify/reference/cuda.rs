@@ -1,6 +1,6 @@
 //! CUDA Fortran's syntax in standard Fortran: attributes, shared memory and launches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -74,21 +74,57 @@ pub fn rewrite(drafts: &mut [Draft]) {
         own_names.insert(&*unit.name.key);
         own_names.extend(declared_names(unit).filter(|_| matches!(unit.kind, UnitKind::Module)));
     }
-    let mut shared_variables = 0;
-    for draft in drafts {
-        let file = draft.file;
-        for unit in file.all_units() {
-            let mut rewriter = Rewriter {
-                draft,
-                unit,
-                imports: BTreeSet::new(),
-                shared_variables: &mut shared_variables,
+    let (mut shared_variables, mut interfaces) = (0, BTreeMap::new());
+    // External kernels go first, since their launches need their interfaces.
+    for kernels in [true, false] {
+        for draft in drafts.iter_mut() {
+            let file = draft.file;
+            let is_external_kernel = |unit: &Unit| {
+                heading(unit).is_some_and(|heading| heading.target == CudaTarget::Global)
+                    && file.units.iter().any(|outer| std::ptr::eq(outer, unit))
             };
-            rewriter.heading();
-            rewriter.block(&unit.body, None);
-            rewriter.import(&own_names);
+            for unit in
+                file.all_units().into_iter().filter(|unit| is_external_kernel(unit) == kernels)
+            {
+                let mut rewriter = Rewriter {
+                    draft,
+                    unit,
+                    imports: BTreeSet::new(),
+                    shared_variables: &mut shared_variables,
+                    interfaces: &interfaces,
+                };
+                rewriter.heading();
+                rewriter.block(&unit.body, None);
+                rewriter.import(&own_names);
+                if kernels {
+                    interfaces.insert(&*unit.name.key, interface(draft, unit));
+                }
+            }
         }
     }
+}
+
+/// An interface block for an external kernel, which nvfortran launches without one.
+fn interface(draft: &Draft, kernel: &Unit) -> Vec<Vec<u8>> {
+    let is_shared = |attribute: &Attribute| matches!(attribute, Attribute::Shared);
+    let specification = kernel.body.iter().filter(|stmt| match stmt.declaration() {
+        Some(
+            Declaration::Variables { attributes, .. } | Declaration::Attributes { attributes, .. },
+        ) => !attributes.iter().any(is_shared),
+        Some(Declaration::Use(_) | Declaration::Implicit(_)) => true,
+        _ => false,
+    });
+    let lines = kernel
+        .first
+        .into_iter()
+        .chain(specification.map(|stmt| stmt.first))
+        .map(|line| draft.text(line));
+    [&b"interface"[..]]
+        .into_iter()
+        .chain(lines)
+        .chain([&b"end subroutine"[..], b"end interface"])
+        .map(<[u8]>::to_vec)
+        .collect()
 }
 
 struct Rewriter<'a, 'file> {
@@ -98,6 +134,8 @@ struct Rewriter<'a, 'file> {
     imports: BTreeSet<String>,
     /// How many the program has so far, which numbers their storage.
     shared_variables: &'a mut u32,
+    /// Those of the external kernels, by name.
+    interfaces: &'a BTreeMap<&'a str, Vec<Vec<u8>>>,
 }
 
 impl Rewriter<'_, '_> {
@@ -250,6 +288,13 @@ impl Rewriter<'_, '_> {
             [callee, arguments].concat(),
             b"end do".to_vec(),
         ];
+        let kernel = callee.trim_ascii().to_str_lossy().to_lowercase();
+        if let Some(interface) = self.interfaces.get(kernel.trim_start_matches("call").trim_start())
+        {
+            statements =
+                [&[b"block".to_vec()][..], interface, &statements, &[b"end block".to_vec()]]
+                    .concat();
+        }
         if is_conditional {
             statements.insert(0, [condition, b" then"].concat());
             statements.push(b"end if".to_vec());
