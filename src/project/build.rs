@@ -49,11 +49,9 @@ impl Runtime {
 
     fn find_or_build() -> Result<Self> {
         let compiler = tools::ask(tools::rustc().arg("-vV"))?;
-        // Each installed copy has a workshop of its own, so that versions do not undo each other's.
-        let installed = std::env::current_exe()?;
-        let home = std::path::absolute(cache_folder())?
-            .join("runtime")
-            .join(digest([installed.as_os_str().as_encoded_bytes()]));
+        // Each checkout has a workshop of its own, so that versions do not undo each other's.
+        let checkout = env!("CARGO_MANIFEST_DIR");
+        let home = std::path::absolute(cache_folder())?.join("runtime").join(digest([checkout]));
         let texts = RUNTIME.iter().flat_map(|&(path, text)| [path, text]);
         let folder = home.join("builds").join(digest(texts.chain([
             &*compiler,
@@ -71,6 +69,18 @@ impl Runtime {
             }
         }
         Ok(Self { folder })
+    }
+
+    /// What rustc needs to compile generated code against this runtime.
+    pub fn flags(&self) -> [String; 5] {
+        let folder = self.folder.display();
+        [
+            "--edition=2024".to_owned(),
+            "-Cpanic=abort".to_owned(),
+            format!("--extern=fortlift_rt={folder}/{LIBRARY}"),
+            format!("-Ldependency={folder}"),
+            format!("--sysroot={folder}/sysroot"),
+        ]
     }
 
     /// Compiles a program's `src/main.rs`, and gives the executable.
@@ -92,23 +102,16 @@ impl Runtime {
         let scratch = tempfile::tempdir_in(&programs)?;
         files.iter().try_for_each(|file| write(&scratch.path().join(&file.path), &file.text))?;
         let mut rustc = tools::rustc();
-        rustc.current_dir(scratch.path()).args([
-            "src/main.rs",
-            "-o",
-            "program",
-            "--edition=2024",
-            level,
-        ]);
+        rustc
+            .current_dir(scratch.path())
+            .args(["src/main.rs", "-o", "program", level])
+            .args(self.flags());
         rustc.args([
-            "-Cpanic=abort",
             "-Coverflow-checks=no",
             "-Cdebug-assertions=no",
             "-Cstrip=symbols",
             "--cap-lints=allow",
         ]);
-        rustc.arg(format!("--extern=fortlift_rt={}", self.folder.join(LIBRARY).display()));
-        rustc.arg(format!("-Ldependency={}", self.folder.display()));
-        rustc.arg("--sysroot").arg(self.folder.join("sysroot"));
         rustc.args(link_flags.iter().map(|flag| format!("-Clink-arg={flag}")));
         tools::output(&mut rustc)?.map_err(|log| explain_failure(&log))?;
         fs::rename(scratch.path().join("program"), &executable)?;

@@ -1,0 +1,220 @@
+//! What `verify` must catch, and what it must let pass.
+
+mod common;
+
+use common::{Finished, Folder};
+
+/// Prints one element, so only the comparison of regions can see most faults.
+const OPENACC: &str = "program smooth
+  implicit none
+  integer, parameter :: n = 20, m = 6
+  real(8) :: u(0:n+1, m), v(n, m)
+  integer :: i, j, step
+  u = reshape([(sqrt(dble(i)), i = 1, size(u))], shape(u))
+  do step = 1, 3
+    !$acc parallel loop collapse(2) copyin(u) copyout(v)
+    do j = 1, m
+      do i = 1, n
+        v(i, j) = 0.1d0 * u(i - 1, j) + 0.75d0 * u(i + 1, j)
+      end do
+    end do
+    u(1:n, :) = v
+  end do
+  print *, v(1, 1) > 0 ! <b>&
+  if (step < 0) then
+    !$acc kernels
+    v = 0
+    !$acc end kernels
+  end if
+end
+";
+
+const CUDA: &str = "module kernels
+contains
+  attributes(global) subroutine reverse(a)
+    integer :: a(64)
+    integer, shared :: tile(64)
+    tile(threadIdx%x) = a(threadIdx%x) * 3
+    call syncthreads()
+    a(threadIdx%x) = tile(65 - threadIdx%x)
+  end subroutine
+end module
+program p
+  use kernels
+  integer, device :: a_d(64)
+  integer :: a(64)
+  a = [(i, i = 1, 64)]
+  a_d = a
+  call reverse<<<1, 64>>>(a_d)
+  a = a_d
+  print *, a(1) > 0
+end
+";
+
+fn tampered(
+    name: &str,
+    source: &str,
+    kernel: &str,
+    (old, new): (&str, &str),
+    flags: &str,
+) -> (Folder, Finished) {
+    let folder = Folder::with(&[(name, source)]);
+    folder.fortlift(&format!("translate {name} -o out")).with_status(0);
+    folder.edit(&format!("out/kernels/{kernel}.cu"), old, new);
+    let finished = folder.fortlift(&format!("verify {name} --project out --format json {flags}"));
+    (folder, finished)
+}
+
+#[test]
+fn a_tampered_openacc_kernel_is_pinpointed() {
+    let change = ("u(i + 1, j)", "u(i + (i != 7 || j < 3), j)");
+    let (folder, finished) =
+        tampered("smooth.f90", OPENACC, "smooth", change, "--html r.html --junit r.xml");
+    let finished = finished.with_status(1);
+    let (code, line, message) = finished.first_error();
+    assert_eq!((&*code, line), ("divergence", 8));
+    for part in ["`v` differs after call 1", "v(7,3) is", "ULPs", "4 of 120 values"] {
+        assert!(message.contains(part), "{message}");
+    }
+    assert!(folder.read("r.xml").contains(r#"failures="1""#));
+    let page = folder.read("r.html");
+    assert!(page.contains("&#60;b&#62;&#38;") && !page.contains("<b>"));
+    assert_eq!(page.matches("<rect").count(), 4);
+}
+
+#[test]
+fn a_tampered_cuda_kernel_is_pinpointed() {
+    let (_, finished) = tampered("p.cuf", CUDA, "kernels", ("* 3", "* 4"), "");
+    let (_, line, message) = finished.with_status(1).first_error();
+    assert_eq!(line, 17);
+    assert!(message.contains("a_d(1) is 256, and 192 in the reference"), "{message}");
+}
+
+#[test]
+fn a_single_precision_constant_fails_unless_the_user_allows_it() {
+    let change = ("0.1 *", "0.1f *");
+    tampered("smooth.f90", OPENACC, "smooth", change, "").1.with_status(1);
+    tampered("smooth.f90", OPENACC, "smooth", change, "--tolerance V=1e-6").1.with_status(0);
+}
+
+#[test]
+fn a_kernel_that_nvrtc_refuses_fails_on_the_cpu_device_too() {
+    let change = ("extern \"C\"", "#ifdef __CUDACC_RTC__\n#error\n#endif\nextern \"C\"");
+    assert_eq!(
+        tampered("p.cuf", CUDA, "kernels", change, "").1.with_status(1).first_error().0,
+        "nvrtc"
+    );
+}
+
+#[test]
+fn a_region_that_never_ran_is_reported() {
+    let report = Folder::with(&[("p.f90", OPENACC)])
+        .fortlift("verify p.f90 --format json")
+        .with_status(0)
+        .json();
+    let regions = &report["verdict"]["regions"];
+    assert_eq!(
+        (&regions[0]["verdict"], &regions[0]["values_compared"]),
+        (&"agrees".into(), &360.into())
+    );
+    assert_eq!(regions[1]["verdict"], "not-reached");
+    assert_eq!(report["diagnostics"][0]["line"], 18);
+}
+
+#[test]
+fn timings_random_numbers_reordered_sums_and_unread_halos_raise_no_alarm() {
+    let program = "program p
+  real :: a(20000), total, started, ended
+  real(8) :: b(0:9), c(0:9)
+  integer(8) :: ticks
+  character(10) :: now
+  call cpu_time(started)
+  call random_seed()
+  call random_number(a)
+  total = 0
+  !$acc parallel loop reduction(+:total)
+  do i = 1, size(a)
+    total = total + (a(i) - 0.5)
+  end do
+  b = 1
+  c = 2
+  !$acc data create(b) copy(c)
+  !$acc parallel loop
+  do i = 1, 8
+    b(i) = i
+  end do
+  !$acc parallel loop
+  do i = 0, 9
+    c(i) = b(i)
+  end do
+  !$acc end data
+  call cpu_time(ended)
+  call system_clock(ticks)
+  call date_and_time(time=now)
+  print *, total, a(7), sum(c(1:8))
+  print *, 'took', ended - started, 'until', ticks, now
+end
+";
+    Folder::with(&[("p.f90", program)]).fortlift("verify p.f90").with_status(0);
+}
+
+#[test]
+fn both_sides_get_the_inputs_and_their_files_are_compared() {
+    let program = "character(9) name
+call getarg(1, name)
+read *, k
+open(8, file=name)
+read(8, *) n
+rewind 8
+write(8, *) n + k
+open(9, file='restart', form='unformatted')
+write(9) n, 0.25d0 * k
+end
+";
+    let folder = Folder::with(&[("p.f90", program), ("deck", "40\n")]);
+    let verify = || {
+        Finished::from(
+            folder
+                .command("verify p.f90 --project out --format json -- deck")
+                .write_stdin("2\n")
+                .output()
+                .unwrap(),
+        )
+    };
+    folder.fortlift("translate p.f90 -o out").with_status(0);
+    verify().with_status(0);
+    assert_eq!(folder.read("deck"), "40\n");
+    assert!(!folder.path("restart").exists());
+    folder.edit("out/src/main.rs", "0.25", "0.2500001");
+    assert!(verify().with_status(1).first_error().2.contains("the file `restart` differs"));
+}
+
+#[test]
+fn another_compiler_or_recorded_output_can_be_the_reference() {
+    let folder =
+        Folder::with(&[("p.F90", "print *, N\nend\n"), ("right", " 3\n"), ("wrong", " 4\n")]);
+    folder.fortlift("verify p.F90 -DN=3 --reference 'gfortran -O2'").with_status(0);
+    folder.fortlift("verify p.F90 -DN=3 --recorded right").with_status(0);
+    folder.fortlift("verify p.F90 -DN=3 --recorded wrong").with_status(1);
+}
+
+#[test]
+fn a_check_that_cannot_run_does_not_pass() {
+    let folder =
+        Folder::with(&[("p.f90", "print *, 1\nend\n"), ("endless.f90", "do\nend do\nend\n")]);
+    assert_eq!(
+        folder
+            .fortlift("verify p.f90 --reference false --format json")
+            .with_status(3)
+            .first_error()
+            .0,
+        "no-reference"
+    );
+    assert!(
+        folder
+            .fortlift("verify endless.f90 --timeout 1")
+            .with_status(3)
+            .stderr
+            .contains("did not end within 1 s")
+    );
+}
