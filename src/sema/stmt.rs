@@ -206,11 +206,11 @@ impl<'a> Analyser<'a> {
             }
             Syntax::Format(_) | Syntax::Continue => StmtKind::Nothing,
             Syntax::Entry(name, _) => {
-                if let Some((key, Some(label))) = &self.body.entry
-                    && *key == name.key
-                {
-                    before.push(Stmt::new(StmtKind::Label(*label), span));
-                }
+                let own = self.body.entry.as_ref().filter(|(key, _)| *key == name.key);
+                let label = own.and_then(|(_, label)| *label).unwrap_or_else(|| {
+                    self.program.labels.alloc(Label { name: Some(name.text.clone()) })
+                });
+                before.push(Stmt::new(StmtKind::Label(label), span));
                 StmtKind::Nothing
             }
             Syntax::Assign { target, value } => {
