@@ -176,7 +176,23 @@ fn errors_show_the_macro_and_the_include_behind_them() {
         ("p.F90", "#define BAD(x) (x +)\n#include \"body.h\"\nend\n"),
         ("body.h", "y = BAD(1)\n"),
     ]);
-    insta::assert_snapshot!(folder.fortlift("check p.F90").with_status(2).stderr, @"");
+    insta::assert_snapshot!(folder.fortlift("check p.F90").with_status(2).stderr, @r#"
+    error[syntax]: expected an expression, found `)`
+     --> body.h:1:1
+      |
+    1 | y = BAD(1)
+      | ^^^^^^^^^^
+      |
+     ::: p.F90:1:1
+      |
+    1 | #define BAD(x) (x +)
+      | -------------------- the line uses this macro
+      |
+     ::: p.F90:2:1
+      |
+    2 | #include "body.h"
+      | ----------------- included from here
+    "#);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use serde_json::{Map, Value, json};
 
 use crate::pipeline::on_deep_stacks;
-use crate::project::{Status, Stopped};
+use crate::project::{Status, Stopped, installation};
 use crate::report::Message;
 
 const AFTER_HELP: &str = "\
@@ -159,6 +159,12 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(folder) =
+        installation::nvrtc().filter(|_| std::env::var_os("FORTLIFT_NVRTC").is_none())
+    {
+        // SAFETY: no other thread has started yet.
+        unsafe { std::env::set_var("FORTLIFT_NVRTC", folder) };
+    }
     let Cli { command, format, jobs } = Cli::parse();
     let outcome = guarded(|| on_deep_stacks(jobs.unwrap_or(0), || command.execute())?)
         .unwrap_or_else(|stopped| Outcome::new(stopped.status, stopped.messages));

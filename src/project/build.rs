@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use fortlift_rt::device::cache_folder;
 
 use super::skeleton::RUNTIME;
-use super::{Stopped, create_folder, digest, tools, write};
+use super::{Stopped, create_folder, digest, installation, tools, write};
 use crate::emit::GeneratedFile;
 
 pub const LIBRARY: &str = "libfortlift_rt.so";
@@ -164,6 +164,13 @@ fn build_runtime(workshop: &Path, folder: &Path) -> Result<()> {
         }
     }
     let mut cargo = tools::cargo();
+    if let Some(vendor) = installation::vendored_crates() {
+        cargo.args(["--offline", "--config=source.crates-io.replace-with='installed'"]);
+        cargo.arg(format!(
+            "--config=source.installed.directory={}",
+            toml::Value::from(vendor.display().to_string())
+        ));
+    }
     cargo.current_dir(workshop).args([
         "rustc",
         "--release",

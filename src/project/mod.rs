@@ -4,6 +4,7 @@ pub mod build;
 pub mod config;
 pub mod device;
 mod discover;
+pub mod installation;
 mod job;
 pub mod output;
 pub mod skeleton;
