@@ -26,10 +26,28 @@ impl<'a> Analyser<'a> {
                         join(&mut loose, &statement.comments);
                     }
                 }
-                _ => rest.push(statement),
+                _ => {
+                    self.collect_nested_data(statement);
+                    rest.push(statement);
+                }
             }
         }
         (rest, loose)
+    }
+
+    /// DATA may stand inside a construct, and is still a declaration of the scope around it.
+    fn collect_nested_data(&mut self, statement: &'a ast::Stmt) {
+        let mut inner_scope_ends = ast::LineId::default();
+        super::stmt::each_statement([statement], &mut |inner| match &inner.kind {
+            ast::StmtKind::Block { .. } => inner_scope_ends = inner_scope_ends.max(inner.last),
+            ast::StmtKind::Declare(declaration)
+                if inner.first > inner_scope_ends
+                    && matches!(**declaration, Declaration::Data(_)) =>
+            {
+                self.here_mut().later.push((inner.span, declaration));
+            }
+            _ => {}
+        });
     }
 
     /// The draft of a name in the current scope, new if need be.

@@ -7,7 +7,8 @@ use super::declare::{Role, State};
 use super::external::default_symbol;
 use super::scope::{ScopeId, ScopeKind, Symbol};
 use super::stmt::Body;
-use super::{Analyser, Checked, Reported};
+use super::{Analyser, Checked};
+use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::source::Span;
 use crate::syntax::ast::{self, UnitKind};
@@ -88,12 +89,15 @@ impl<'a> Analyser<'a> {
     }
 
     pub(super) fn collect_procedure(&mut self, unit: &'a ast::Unit) {
-        let is_separate = matches!(unit.kind, UnitKind::ModuleProcedure)
-            || heading_of(unit).is_some_and(|h| h.module);
-        let interface = match is_separate.then(|| self.separate_interface(&unit.name)) {
-            Some(Err(Reported)) => return,
-            other => other.and_then(Result::ok),
-        };
+        let is_abridged = matches!(unit.kind, UnitKind::ModuleProcedure);
+        // A separate module procedure takes over the handle of its interface.
+        let is_separate = is_abridged || heading_of(unit).is_some_and(|heading| heading.module);
+        let interface = is_separate.then(|| self.known_procedure(&unit.name.key)).flatten();
+        let interface = interface.filter(|&id| self.program[id].kind != ProcedureKind::Defined);
+        if is_abridged && interface.is_none() {
+            let _ = self.undeclared::<()>(&unit.name, "has no interface in the parent module");
+            return;
+        }
         let id =
             interface.unwrap_or_else(|| self.new_procedure(&unit.name, ProcedureKind::Defined));
         (self.program[id].kind, self.program[id].module) =
@@ -103,20 +107,17 @@ impl<'a> Analyser<'a> {
             _ => unit,
         };
         match unit.kind {
-            UnitKind::Program => match self.program.main.replace(id) {
-                Some(first) => {
-                    let mut diagnostic = crate::diagnostic::Diagnostic::error(
-                        "duplicate-definition",
-                        unit.name.span,
-                        format!("`{}` is a second main program", unit.name.text),
-                    );
+            UnitKind::Program => {
+                if let Some(first) = self.program.main.replace(id) {
+                    let message = format!("`{}` is a second main program", unit.name.text);
+                    let mut diagnostic =
+                        Diagnostic::error("duplicate-definition", unit.name.span, message);
                     diagnostic.related.push((self.program[first].span, "the first is here".into()));
                     self.diagnostics.push(diagnostic);
                 }
-                None => {}
-            },
+            }
             UnitKind::BlockData => {}
-            _ if is_separate => {}
+            _ if interface.is_some() => {}
             _ => self.publish(id, &unit.name, heading_of(unit)),
         }
         self.open(id, unit, heading_unit, None);
@@ -126,14 +127,6 @@ impl<'a> Analyser<'a> {
             self.publish(entry, name, Some(heading));
             self.open(entry, unit, unit, Some((id, name, heading)));
             self.definitions.contained.entry(self.scope).or_default().push(entry);
-        }
-    }
-
-    /// The interface that a separate module procedure implements, whose handle it takes over.
-    fn separate_interface(&mut self, name: &ast::Name) -> Checked<ProcId> {
-        match self.known_procedure(&name.key) {
-            Some(interface) => Ok(interface),
-            None => self.undeclared(name, "has no interface in the parent module"),
         }
     }
 
@@ -285,12 +278,12 @@ impl<'a> Analyser<'a> {
             };
             match self.known_procedure(&key).or_else(|| self.externals.defined.get(&key).copied()) {
                 Some(other) => {
-                    drop(self.definitions.on_device.insert(definition, self.definition_of(other)))
+                    self.definitions.on_device.insert(definition, self.definition_of(other));
                 }
-                None => drop(self.unsupported::<()>(
-                    bound.span,
-                    format!("`bind` to `{key}`, which is not among the sources,"),
-                )),
+                None => {
+                    let construct = format!("`bind` to `{key}`, which is not among the sources,");
+                    self.diagnostics.push(Diagnostic::unsupported(bound.span, construct));
+                }
             }
         }
     }

@@ -197,6 +197,9 @@ impl<'a> Analyser<'a> {
     ) -> Checked<StmtKind> {
         let span = statement.span;
         Ok(match &statement.kind {
+            Syntax::Declare(data) if matches!(**data, ast::Declaration::Data(_)) => {
+                StmtKind::Nothing
+            }
             Syntax::Declare(_) => {
                 return self.fail(
                     "misplaced-statement",

@@ -15,7 +15,7 @@ pub(super) fn signature(name: &str) -> Option<&'static str> {
         "complex" | "dprod" => "x y",
         "amax0" | "amin0" | "max1" | "min1" => "a1 a2 ...",
         "lge" | "lgt" | "lle" | "llt" => "string_a string_b",
-        "bge" | "bgt" | "ble" | "blt" => "i j",
+        "bge" | "bgt" | "ble" | "blt" | "and" | "or" | "xor" => "i j",
         "bit_size" | "poppar" | "is_iostat_end" | "is_iostat_eor" => "i",
         "maskl" | "maskr" => "i kind?",
         "merge_bits" => "i j mask",
@@ -29,8 +29,8 @@ pub(super) fn signature(name: &str) -> Option<&'static str> {
         "selected_int_kind" => "r",
         "selected_real_kind" | "ieee_selected_real_kind" => "p? r? radix?",
         "selected_char_kind" => "name",
-        "ieee_is_finite" | "ieee_is_negative" | "ieee_is_normal" => "x",
-        "ieee_unordered" => "x y",
+        "ieee_is_finite" | "ieee_is_negative" | "ieee_is_normal" | "ieee_logb" | "ieee_rint" => "x",
+        "ieee_unordered" | "ieee_next_after" => "x y",
         "compiler_version" | "compiler_options" => "",
         _ if name.starts_with("ieee_support_") => "x?",
         "null" => "mold?",
@@ -171,6 +171,15 @@ impl Analyser<'_> {
                 self.accept_all(&given, TEXT)?;
                 return Ok(Expr::binary(comparison(key), first, given.at(1).clone()));
             }
+            "and" | "or" | "xor" if LOGICAL.1(first.ty) => {
+                let ty = self.unify(&mut given, 2)?;
+                let op = match key {
+                    "and" => BinaryOp::And,
+                    "or" => BinaryOp::Or,
+                    _ => BinaryOp::NotEqual,
+                };
+                return Ok(operation(op, first, given.at(1).clone(), ty));
+            }
             "dprod" => {
                 self.accept_all(&given, REAL)?;
                 return Ok(operation(
@@ -228,6 +237,9 @@ impl Analyser<'_> {
             call(Ieor, [value, Expr::integer_of(wrap(1 << (bits(ty) - 1), bits(ty) as u8 / 8), ty)])
         };
         Ok(match key {
+            "and" => call(Iand, [at(0), at(1)]),
+            "or" => call(Ior, [at(0), at(1)]),
+            "xor" => call(Ieor, [at(0), at(1)]),
             "bit_size" => Expr::integer_of(bits(ty), ty),
             "is_iostat_end" => Expr::binary(BinaryOp::Equal, at(0), Expr::integer_of(-1, ty)),
             "is_iostat_eor" => Expr::binary(BinaryOp::Equal, at(0), Expr::integer_of(-2, ty)),
@@ -261,6 +273,12 @@ impl Analyser<'_> {
         let number = |value: f64| Expr::scalar(ExprKind::Real(value), Type::Real(8)).converted(ty);
         let radians = Expr::binary(Multiply, x.clone(), number(1f64.to_radians()));
         let degrees = |angle| Expr::binary(Multiply, angle, number(1f64.to_degrees()));
+        let nearest_even = |x: Expr| {
+            let halved = call(Anint, [Expr::binary(Divide, x.clone(), number(2.0))]);
+            let fraction = call(Abs, [Expr::binary(Subtract, x.clone(), call(Aint, [x.clone()]))]);
+            let is_tie = Expr::binary(Equal, fraction, number(0.5));
+            call(Merge, [Expr::binary(Multiply, halved, number(2.0)), call(Anint, [x]), is_tie])
+        };
         let is_nan = |x| Expr::intrinsic(Isnan, [x], Type::LOGICAL);
         let finite = Expr::binary(LessEqual, call(Abs, [x.clone()]), call(Huge, [number(0.0)]));
         Ok(match key {
@@ -275,6 +293,20 @@ impl Analyser<'_> {
                 degrees(call(Atan2, [x, given.at(1).clone().converted(ty)]))
             }
             "ieee_is_finite" => finite,
+            "ieee_rint" => nearest_even(x),
+            "ieee_logb" => {
+                let exponent = Expr::intrinsic(Exponent, [x.clone()], Type::INTEGER).offset(-1);
+                let is_ordinary =
+                    Expr::binary(And, finite, Expr::binary(NotEqual, x.clone(), number(0.0)));
+                call(Merge, [exponent.converted(ty), call(Log, [call(Abs, [x])]), is_ordinary])
+            }
+            "ieee_next_after" => {
+                self.accept(&given, 1, REAL)?;
+                let towards = given.at(1).clone().converted(ty);
+                let next =
+                    call(Nearest, [x.clone(), Expr::binary(Subtract, towards.clone(), x.clone())]);
+                call(Merge, [x.clone(), next, Expr::binary(Equal, x, towards)])
+            }
             "ieee_is_negative" => {
                 let is_signed =
                     Expr::binary(Less, call(Sign, [number(1.0), x.clone()]), number(0.0));
@@ -307,38 +339,50 @@ impl Analyser<'_> {
         })
     }
 
+    /// A chain of choices, which folds to a literal when the arguments are constant.
     fn selected_kind(&mut self, key: &str, given: &Given) -> Checked<Expr> {
-        let span = given.span();
-        let mut wanted =
-            |keyword| self.maybe(given.get(keyword), |this, value| this.integer_value(value, span));
-        let kind = if key == "selected_int_kind" {
-            let range = wanted("r")?;
-            INTEGER_RANGES
-                .iter()
-                .find(|(_, most)| range <= Some(*most))
-                .map_or(-1, |(kind, _)| *kind)
-        } else if key == "selected_char_kind" {
-            let name = self.constant(given.at(0), span)?;
-            match name.items.first().map(|name| &name.kind) {
-                Some(ExprKind::Text(name)) => match &name.trim_ascii().to_ascii_lowercase()[..] {
-                    b"ascii" | b"default" => 1,
-                    b"iso_10646" => 4,
-                    _ => -1,
-                },
-                _ => -1,
+        let ty = self.integer();
+        self.accept_all(given, if key == "selected_char_kind" { TEXT } else { INTEGER })?;
+        let within = |keyword, most: i64| match given.get(keyword) {
+            Some(wanted) => operation(
+                BinaryOp::LessEqual,
+                wanted.clone(),
+                Expr::integer(most),
+                Type::Integer(8),
+            ),
+            None => Expr::logical(true),
+        };
+        let (choices, otherwise): (Vec<_>, _) = match key {
+            "selected_int_kind" => {
+                (INTEGER_RANGES.map(|(kind, most)| (within("r", most), kind)).into(), -1)
             }
-        } else {
-            let (precision, range, radix) = (wanted("p")?, wanted("r")?, wanted("radix")?);
-            let lacks = |model: &[i64; 4]| {
-                i64::from(precision > Some(model[0])) + 2 * i64::from(range > Some(model[1]))
-            };
-            match REAL_MODELS.iter().find(|(_, model)| lacks(model) == 0) {
-                _ if radix.is_some_and(|radix| radix != 2) => -5,
-                Some((kind, _)) => *kind,
-                None => -lacks(&REAL_MODELS[3].1),
+            "selected_char_kind" => {
+                let names = [("ascii", 1), ("default", 1), ("iso_10646", 4)];
+                let spellings = names.into_iter().flat_map(|(name, kind)| {
+                    [(name.to_owned(), kind), (name.to_uppercase(), kind)]
+                });
+                let is_named = |name: String| {
+                    Expr::binary(BinaryOp::Equal, given.at(0).clone(), Expr::text(name))
+                };
+                (spellings.map(|(name, kind)| (is_named(name), kind)).collect(), -1)
+            }
+            _ => {
+                let radix = given.get("radix").cloned().map(|radix| {
+                    (operation(BinaryOp::NotEqual, radix, Expr::integer(2), Type::Integer(8)), -5)
+                });
+                let kinds = REAL_MODELS.map(|(kind, [precision, range, ..])| {
+                    (Expr::binary(BinaryOp::And, within("p", precision), within("r", range)), kind)
+                });
+                let [precision, range, ..] = REAL_MODELS[3].1;
+                let lacking = [(within("r", range), -1), (within("p", precision), -2)];
+                (radix.into_iter().chain(kinds).chain(lacking).collect(), -3)
             }
         };
-        Ok(Expr::integer_of(kind, self.integer()))
+        let chain =
+            choices.into_iter().rfold(Expr::integer_of(otherwise, ty), |rest, (test, kind)| {
+                call(Intrinsic::Merge, [Expr::integer_of(kind, ty), rest, test])
+            });
+        Ok(self.fold_scalar(&chain).unwrap_or(chain))
     }
 
     fn storage_size(&mut self, key: &str, mut given: Given) -> Checked<Expr> {

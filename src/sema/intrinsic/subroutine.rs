@@ -72,7 +72,7 @@ impl Analyser<'_> {
                 return self.mismatch(name.span, &self.describe(given.at(1)), given.at(0));
             }
             _ if intrinsic.class() == IntrinsicClass::Device => {
-                drop(self.device_type(intrinsic, &mut given)?)
+                self.device_type(intrinsic, &mut given)?;
             }
             _ => {}
         }

@@ -20,7 +20,7 @@ module ieee_arithmetic
   type(ieee_class_type), parameter :: ieee_positive_subnormal = ieee_positive_denormal
 
   intrinsic :: ieee_is_nan, ieee_is_finite, ieee_is_negative, ieee_is_normal, ieee_unordered
-  intrinsic :: ieee_copy_sign, ieee_scalb, ieee_selected_real_kind
+  intrinsic :: ieee_logb, ieee_next_after, ieee_rint, ieee_copy_sign, ieee_scalb, ieee_selected_real_kind
   intrinsic :: ieee_support_datatype, ieee_support_denormal, ieee_support_divide, ieee_support_inf
   intrinsic :: ieee_support_nan, ieee_support_sqrt, ieee_support_standard, ieee_support_subnormal
 
