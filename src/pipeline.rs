@@ -37,7 +37,7 @@ pub struct Session {
 
 impl Session {
     /// Records what a stage found, in source order; `None` if that holds an error.
-    fn record(&mut self, mut found: Vec<Diagnostic>) -> Option<()> {
+    pub fn record(&mut self, mut found: Vec<Diagnostic>) -> Option<()> {
         // A missing file explains the errors that follow from it.
         let is_cause =
             |found: &Diagnostic| matches!(found.code, "missing-include" | "missing-module");

@@ -215,3 +215,91 @@ fn a_missing_file_or_tool_has_its_own_status() {
         .with_status(3);
     }
 }
+
+#[test]
+fn chosen_procedures_become_a_library_for_the_rest_of_the_fortran() {
+    let state = "module state
+  type column
+    real(8), allocatable :: t(:)
+    character(:), allocatable :: name
+    integer, private :: steps = 0
+  end type
+  real(8), allocatable :: weight(:)
+  integer :: calls = 0
+contains
+  subroutine count(c)
+    type(column) :: c
+    c%steps = c%steps + 1
+  end subroutine
+  integer function steps(c)
+    type(column) :: c
+    steps = c%steps
+  end function
+end module
+";
+    let physics = "module physics
+  use state
+contains
+  subroutine heat(columns, rate, tag)
+    type(column), intent(inout) :: columns(:)
+    real(8), intent(in), optional :: rate
+    character(*), intent(in) :: tag
+    do i = 1, size(columns)
+      if (present(rate)) columns(i)%t = columns(i)%t + rate * weight
+      columns(i)%name = tag // '!'
+      call count(columns(i))
+    end do
+    calls = calls + 1
+    print '(a)', tag
+  end subroutine
+  real(8) function total(row)
+    real(8) :: row(0:)
+    total = 0
+    !$acc parallel loop reduction(+:total)
+    do i = 0, ubound(row, 1)
+      total = total + i * row(i)
+      row(i) = -row(i)
+    end do
+  end function
+  subroutine unsized(a)
+    real :: a(*)
+  end subroutine
+end module
+";
+    let main = "use physics
+type(column) :: c(2)
+real(8) :: grid(2, 3) = 2
+real(16) :: untranslatable = 1
+weight = [1, 2]
+allocate(c(1)%t(0:1), c(2)%t(2), source=1d0)
+print '(a)', 'start'
+call heat(c, 0.5d0, 'first')
+call heat(c(2:), tag='second')
+print '(4f4.1,3i2,2(1x,a))', c(1)%t, c(2)%t, lbound(c(1)%t), steps(c(2)), calls, c(1)%name, c(2)%name
+x = total(grid(2, :))
+print '(7f5.1)', x, grid
+end
+";
+    let folder =
+        Folder::with(&[("state.f90", state), ("physics.f90", physics), ("main.f90", main)]);
+    let warnings = folder
+        .fortlift("translate state.f90 physics.f90 main.f90 --only physics -o out")
+        .with_status(0)
+        .stderr;
+    assert!(warnings.contains("keep the Fortran `unsized`"), "{warnings}");
+    assert!(!folder.read("out/fortran/physics.f90").contains("rate * weight"));
+    let shell = |script: &str| {
+        let mut shell = std::process::Command::new("sh");
+        shell.current_dir(folder.path("")).args(["-ec", script]).env("FORTLIFT_DEVICE", "cpu");
+        shell.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/translated"));
+        Finished::from(shell.output().unwrap()).with_status(0).stdout
+    };
+    let mixed = shell(
+        "cargo build --quiet --manifest-path out/Cargo.toml
+         cd out/fortran
+         gfortran fortlift_bridge.f90 state.f90 physics.f90 ../../main.f90 $CARGO_TARGET_DIR/debug/libtranslated.a -ldl -lpthread
+         ./a.out",
+    );
+    assert_eq!(mixed, shell("gfortran state.f90 physics.f90 main.f90; ./a.out"));
+    assert!(mixed.ends_with("  6.0  2.0 -2.0  2.0 -2.0  2.0 -2.0\n"), "{mixed}");
+}

@@ -49,6 +49,9 @@ pub struct SourceFlags {
     /// Choose a main program by its name or its file.
     #[arg(long, value_name = "NAME")]
     pub program: Option<String>,
+    /// Translate only this module or procedure, into a library for the rest of the Fortran.
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
     /// Leave out a file or a folder.
     #[arg(long, value_name = "PATH")]
     exclude: Vec<PathBuf>,
@@ -85,6 +88,7 @@ impl SourceFlags {
         config.include.extend(self.include);
         config.libraries.extend(self.libraries);
         config.library_paths.extend(self.library_paths);
+        config.only.extend(self.only);
         config.exclude.extend(self.exclude);
         config.real_kind = self.real_kind.or(config.real_kind);
         config.integer_kind = self.integer_kind.or(config.integer_kind);

@@ -41,6 +41,7 @@ impl Run {
         let mut config = self.sources.config()?;
         self.run.apply(&mut config.run);
         let job = Job::single(config)?;
+        job.require_whole()?;
         let translation = job.translate()?;
         ensure!(translation.program.main.is_some(), "the sources hold no main program");
         print_messages(&translation.warnings())?;

@@ -21,6 +21,8 @@ pub struct Config {
     pub exclude: Vec<PathBuf>,
     /// Which main program, where the sources hold several.
     pub program: Option<String>,
+    /// The modules and procedures to translate, if the rest is to stay in Fortran.
+    pub only: Vec<String>,
     pub output: Option<PathBuf>,
     pub compile_commands: Option<PathBuf>,
     pub defines: Vec<String>,

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::config::Config;
-use super::{Status, Stopped, digest, discover, read};
+use super::{Status, Stopped, digest, discover, partial, read};
 use crate::emit::GeneratedFile;
 use crate::ir::Program;
 use crate::pipeline::{Input, Session};
@@ -28,6 +28,8 @@ pub struct Job {
 pub struct Translation {
     pub session: Session,
     pub program: Program,
+    /// For a partial translation, the Fortran files that call it.
+    pub callers: Vec<GeneratedFile>,
 }
 
 /// Reads an included file. A device or a pipe could be endless, so only plain files count.
@@ -146,6 +148,14 @@ impl Job {
         Ok(found.iter().map(job).collect())
     }
 
+    pub fn require_whole(&self) -> Result<()> {
+        ensure!(
+            self.config.only.is_empty(),
+            "`only` makes a library, which your own build links and runs: use `translate`"
+        );
+        Ok(())
+    }
+
     pub fn lines(&self) -> usize {
         self.inputs.iter().map(|input| input.text.lines().count()).sum()
     }
@@ -179,9 +189,12 @@ impl Job {
 
     /// Runs every stage before the printers.
     pub fn translate(&self) -> Result<Translation> {
+        if !self.config.only.is_empty() {
+            return partial::translate(self);
+        }
         let mut session = Session::default();
         match session.compile(&self.inputs, &self.config.sema_options()?, &read_include) {
-            Some(program) => Ok(Translation { session, program }),
+            Some(program) => Ok(Translation { session, program, callers: Vec::new() }),
             None => Err(Stopped::rejecting(&session).into()),
         }
     }
@@ -204,6 +217,7 @@ impl Translation {
 
     /// The program's own `.rs` and `.cu` files.
     pub fn files(&self) -> Vec<GeneratedFile> {
-        self.session.emit(&self.program)
+        let files = self.session.emit(&self.program);
+        if self.callers.is_empty() { files } else { partial::library(files, &self.callers) }
     }
 }

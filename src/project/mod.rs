@@ -7,6 +7,7 @@ mod discover;
 pub mod installation;
 mod job;
 pub mod output;
+pub mod partial;
 pub mod skeleton;
 pub mod tools;
 

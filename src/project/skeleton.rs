@@ -13,6 +13,7 @@ pub const RUNTIME: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime
 #[template(path = "project/Cargo.toml.txt")]
 struct Manifest<'a> {
     name: &'a str,
+    is_library: bool,
 }
 
 #[derive(Template)]
@@ -48,10 +49,14 @@ fn package_name(job: &Job, translation: &Translation) -> String {
 /// A Cargo project that needs nothing from fortlift.
 pub fn project(job: &Job, translation: &Translation) -> Result<Vec<GeneratedFile>> {
     let mut files = translation.files();
+    let is_library = files.iter().any(|file| file.path == "src/lib.rs");
     let has_kernels = files.iter().any(|file| file.path.ends_with(".cu"));
     let mut add =
         |path: &str, text: String| files.push(GeneratedFile { path: path.to_owned(), text });
-    add("Cargo.toml", Manifest { name: &package_name(job, translation) }.render()? + "\n");
+    add(
+        "Cargo.toml",
+        Manifest { name: &package_name(job, translation), is_library }.render()? + "\n",
+    );
     add(".gitignore", "/target\n".to_owned());
     if has_kernels {
         add("kernels/fortlift.cuh", fortlift_rt::device::nvrtc::HEADER.to_owned());

@@ -18,6 +18,7 @@ macro_rules! libraries {
 /// The text of each built-in module.
 const LIBRARIES: &[(&str, &str)] = libraries![
     "extensions",
+    "fortlift_bridge",
     "fortlift_trace",
     "ieee_arithmetic",
     "ieee_exceptions",

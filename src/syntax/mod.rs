@@ -8,6 +8,7 @@ mod blocks;
 mod cursor;
 mod declaration;
 mod directive;
+pub mod draft;
 mod expr;
 mod io;
 mod item;

@@ -36,6 +36,7 @@ fn is_kernel(file: &&GeneratedFile) -> bool {
 impl Staging {
     /// `project` is a folder written by `translate`, whose files replace the generated ones.
     pub fn new(job: &Job, project: Option<&Path>, folder: PathBuf) -> Result<Self> {
+        job.require_whole()?;
         let mut session = Session::default();
         let options = job.config.sema_options()?;
         let mut trees = session

@@ -20,4 +20,5 @@
 //! A function returns a plain value, a `Str`, a record or an `Array`. Mark a procedure
 //! `#[track_caller]` so that `failure::fail` names the Fortran line of the call.
 
+pub mod fortlift_bridge;
 pub mod fortlift_trace;

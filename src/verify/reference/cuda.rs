@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use super::rewrite::{Draft, names};
 use crate::syntax::ast::{
     ArraySpec, Attribute, Block, CudaTarget, Declaration, Entity, Heading, LineId, Stmt, StmtKind,
     Unit, UnitKind, Upper,
 };
+use crate::syntax::draft::{Draft, names};
 
 /// What device code may name without a `use`.
 const DEVICE_NAMES: &str = "threadidx blockidx blockdim griddim warpsize syncthreads syncwarp \

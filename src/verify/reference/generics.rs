@@ -5,10 +5,10 @@
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::rewrite::Draft;
 use crate::analysis::walk_calls;
 use crate::ir::{self, Callee, Program, Space};
 use crate::syntax::ast::{Declaration, Interface, LineId, Stmt};
+use crate::syntax::draft::Draft;
 
 const SUFFIX: &str = "_on_device";
 
