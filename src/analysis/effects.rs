@@ -383,6 +383,17 @@ fn nonlocals(program: &Program) -> FxHashMap<ProcId, Vec<VarId>> {
         }
         procedure.declares.iter().for_each(|clause| clause.data.walk(Access::Read, &mut note));
         walk_calls(&procedure.body, &mut |call| uses.push((id, program.interface(&call.callee))));
+        // Allocating text evaluates its declared length.
+        for variable in named.clone() {
+            if let Variable {
+                length: Some(Length::Explicit(length)),
+                indirection: Indirection::Allocatable | Indirection::Pointer,
+                ..
+            } = &program[variable]
+            {
+                length.walk(Access::Read, &mut |part, _| named.extend(part.root()));
+            }
+        }
         named.retain(|&variable| is_outer(id, variable));
         used.insert(id, named);
     }

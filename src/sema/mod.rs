@@ -5,6 +5,7 @@
 
 mod allocation;
 mod argument;
+mod assignment;
 mod call;
 mod collect;
 mod constant;

@@ -1,16 +1,14 @@
-//! Intrinsic and defined operators, and assignment.
+//! Intrinsic and defined operators.
 
 use smol_str::format_smolstr;
 
 use super::argument::Actual;
 use super::expr::{operand, parenthesised};
-use super::types::{common_type, is_numeric, record_type, truth};
+use super::types::{common_type, is_numeric, truth};
 use super::{Analyser, Checked, Key};
 use crate::ir::*;
 use crate::source::Span;
 use crate::syntax::ast::{self, BinaryOp as Syntax};
-
-const ASSIGNMENT: Key = Key::new_static("assignment(=)");
 
 fn translate(op: Syntax) -> (BinaryOp, &'static str) {
     match op {
@@ -188,7 +186,12 @@ impl<'a> Analyser<'a> {
     }
 
     /// The call that a generic interface or a generic binding gives for these operands.
-    fn defined(&mut self, key: &Key, actuals: &[Actual], span: Span) -> Checked<Option<Call>> {
+    pub(super) fn defined(
+        &mut self,
+        key: &Key,
+        actuals: &[Actual],
+        span: Span,
+    ) -> Checked<Option<Call>> {
         if let Some(procedure) = self.resolve_generic(key, actuals)? {
             return self.direct_call(procedure, actuals.to_vec(), span).map(Some);
         }
@@ -206,92 +209,4 @@ impl<'a> Analyser<'a> {
         }
         Ok(None)
     }
-
-    pub(super) fn assignment(
-        &mut self,
-        target: Expr,
-        value: Expr,
-        span: Span,
-    ) -> Checked<StmtKind> {
-        let is_intrinsic = common_type(target.ty, value.ty).is_some()
-            && (value.rank == 0 || value.rank == target.rank);
-        if !is_intrinsic {
-            let actuals = [target.clone(), parenthesised_if_aliased(&target, value.clone())]
-                .map(|v| Actual::new(v, span));
-            if let Some(call) = self.defined(&ASSIGNMENT, &actuals, span)? {
-                return Ok(StmtKind::Call(call));
-            }
-        }
-        self.check_definable(&target, span)?;
-        let value = self.assignable(operand(value), target.ty, span)?;
-        if value.rank > 0 && target.rank == 0 {
-            return self.fail("shape-mismatch", span, "an array cannot be assigned to a scalar");
-        }
-        self.conformable([&target, &value], span)?;
-        if let (Type::Derived(derived), 0) = (target.ty, target.rank)
-            && self.has_assigned_member(derived)
-            && target
-                .whole()
-                .is_none_or(|whole| self.program[whole].indirection != Indirection::Allocatable)
-        {
-            return self.memberwise(derived, target, value, span);
-        }
-        Ok(StmtKind::Assign { target, value })
-    }
-
-    /// Whether a member has an assignment of its own, which intrinsic assignment of the whole uses.
-    fn has_assigned_member(&self, derived: TypeId) -> bool {
-        self.program[derived].members.iter().any(|&member| {
-            let Variable { ty, indirection, .. } = self.program[member];
-            indirection == Indirection::Direct
-                && record_type(ty).is_some_and(|inner| {
-                    !self.bindings(ty, &ASSIGNMENT).is_empty() || self.has_assigned_member(inner)
-                })
-        })
-    }
-
-    fn memberwise(
-        &mut self,
-        derived: TypeId,
-        target: Expr,
-        value: Expr,
-        span: Span,
-    ) -> Checked<StmtKind> {
-        let alias = self.alias("source", &value, span);
-        let mut body = Vec::new();
-        for member in self.program[derived].members.clone() {
-            let to = self.program.member(target.clone(), member);
-            let from = self.program.member(self.program.reference(alias), member);
-            let kind = match self.program[member].indirection {
-                Indirection::Pointer => {
-                    StmtKind::PointerAssign { pointer: to, bounds: Vec::new(), target: from }
-                }
-                Indirection::Direct => self.assignment(to, from, span)?,
-                Indirection::Allocatable => {
-                    let allocated = |object: &Expr| {
-                        Expr::intrinsic(Intrinsic::Allocated, [object.clone()], Type::LOGICAL)
-                    };
-                    let free = StmtKind::Deallocate {
-                        objects: vec![to.clone()],
-                        status: None,
-                        message: None,
-                    };
-                    let arms = [
-                        (allocated(&from), StmtKind::Assign { target: to.clone(), value: from }),
-                        (allocated(&to), free),
-                    ];
-                    let arms =
-                        arms.map(|(condition, kind)| (condition, vec![Stmt::new(kind, span)]));
-                    StmtKind::If { arms: arms.into(), otherwise: Vec::new() }
-                }
-            };
-            body.push(Stmt::new(kind, span));
-        }
-        Ok(StmtKind::Associate { aliases: vec![(alias, value)], body })
-    }
-}
-
-/// The right side of a defined assignment is a value, which matters if the left side overlaps it.
-fn parenthesised_if_aliased(target: &Expr, value: Expr) -> Expr {
-    if value.root() == target.root() { parenthesised(value) } else { value }
 }

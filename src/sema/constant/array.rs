@@ -261,7 +261,11 @@ impl Folder<'_> {
                     }
                 })
             }
-            DotProduct | Matmul if !matches!(ty, Type::Logical(_)) => {
+            DotProduct | Matmul => {
+                let (add, multiply) = match ty {
+                    Type::Logical(_) => (BinaryOp::Or, BinaryOp::And),
+                    _ => (BinaryOp::Add, BinaryOp::Multiply),
+                };
                 let (second, outer) = (values[1].as_deref()?, first.shape.len() - 1);
                 tabulate([&first.shape[..outer], &second.shape[1..]].concat(), |at| {
                     (0..second.shape[0]).try_fold(zero(ty)?, |sum, k| {
@@ -271,11 +275,11 @@ impl Folder<'_> {
                             *im = -*im;
                         }
                         let product = binary(
-                            BinaryOp::Multiply,
+                            multiply,
                             &left,
                             &element(second, &[&[k], &at[outer..]].concat())?,
                         )?;
-                        binary(BinaryOp::Add, &sum, &product)
+                        binary(add, &sum, &product)
                     })
                 })
             }

@@ -371,7 +371,15 @@ impl Analyser<'_> {
                     (operation(BinaryOp::NotEqual, radix, Expr::integer(2), Type::Integer(8)), -5)
                 });
                 let kinds = REAL_MODELS.map(|(kind, [precision, range, ..])| {
-                    (Expr::binary(BinaryOp::And, within("p", precision), within("r", range)), kind)
+                    let tests = [within("p", precision), within("r", range)]
+                        .into_iter()
+                        .filter(|test| *test != Expr::logical(true));
+                    (
+                        tests
+                            .reduce(|a, b| Expr::binary(BinaryOp::And, a, b))
+                            .unwrap_or(Expr::logical(true)),
+                        kind,
+                    )
                 });
                 let [precision, range, ..] = REAL_MODELS[3].1;
                 let lacking = [(within("r", range), -1), (within("p", precision), -2)];

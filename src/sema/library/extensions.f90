@@ -62,6 +62,17 @@ contains
     if (present(status)) status = outcome
   end subroutine
 
+  subroutine random_init(repeatable, image_distinct)
+    logical, intent(in) :: repeatable, image_distinct
+    integer, allocatable :: seed(:)
+    integer :: count, i, now
+    now = 0
+    if (.not. repeatable) call system_clock(now)
+    call random_seed(size=count)
+    seed = [(ieor(now, 104729 * i), i = 1, count)]
+    call random_seed(put=seed)
+  end subroutine
+
   subroutine abort()
     call exit(134)
   end subroutine

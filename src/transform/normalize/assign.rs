@@ -1,7 +1,7 @@
 //! Assignment, and calls of elemental subroutines.
 
 use super::Lowerer;
-use super::steps::{Axis, Order, Position};
+use super::steps::{Axis, Order};
 use super::value::has_vector_subscript;
 use crate::ir::*;
 
@@ -166,31 +166,70 @@ impl Lowerer<'_> {
         };
         self.nest(&axes, order, |this, at| {
             let condition = mask.map(|mask| this.element(mask, at));
-            this.guarded(condition, |this| this.call_element(call, at));
+            call.operands_mut(&mut |argument, _| *argument = this.element(argument, at));
+            this.guarded(condition, |this| this.lower(StmtKind::Call(call)));
         });
     }
 
-    /// An optional array is passed on only if it is present.
-    fn call_element(&mut self, mut call: Call, at: &[Position]) {
-        let dummies = &self.program[self.program.interface(&call.callee)].dummies;
-        let is_doubtful = |(dummy, actual): (&VarId, &Option<Expr>)| {
-            self.program[*dummy].attributes.optional
-                && actual
-                    .as_ref()
-                    .is_some_and(|actual| actual.rank > 0 && self.may_be_absent(actual))
+    /// An optional array that a statement passes to an optional dummy of an elemental procedure.
+    pub(super) fn doubtful_array(&self, statement: &Stmt) -> Option<Expr> {
+        let host =
+            self.program[self.procedure].host.map_or(&[][..], |host| &self.program[host].dummies);
+        let is_candidate = |&dummy: &VarId| {
+            self.program[dummy].attributes.optional && self.program[dummy].shape.rank() > 0
         };
-        let Some(position) = dummies.iter().zip(&call.arguments).position(is_doubtful) else {
-            call.operands_mut(&mut |argument, _| *argument = self.element(argument, at));
-            return self.lower(StmtKind::Call(call));
+        self.program[self.procedure]
+            .dummies
+            .iter()
+            .chain(host)
+            .find(|dummy| is_candidate(dummy))?;
+        let in_call = |call: &Call| {
+            let callee = &self.program[self.program.interface(&call.callee)];
+            let passed =
+                callee.dummies.iter().zip(&call.arguments).filter(|(dummy, _)| {
+                    callee.elemental && self.program[**dummy].attributes.optional
+                });
+            let mut passed = passed.filter_map(|(_, actual)| actual.as_ref());
+            passed.find(|actual| actual.rank > 0 && self.may_be_absent(actual)).cloned()
         };
-        let mut without = call.clone();
-        let array = without.arguments[position].take();
-        call.arguments[position] = array.as_ref().map(|array| self.element(array, at));
-        let is_present = Expr::intrinsic(Intrinsic::Present, array, Type::LOGICAL);
-        self.either(
-            is_present,
-            |this| this.call_element(call, at),
-            |this| this.call_element(without, at),
-        );
+        let mut found =
+            if let StmtKind::Call(call) = &statement.kind { in_call(call) } else { None };
+        statement.operands(&mut |operand, access| {
+            operand.walk(access, &mut |expr, _| {
+                if let ExprKind::Call(call) = &expr.kind {
+                    found = found.take().or_else(|| in_call(call));
+                }
+            });
+        });
+        found
+    }
+
+    /// Lowers a statement once for an array that is present, and once for one that is absent.
+    pub(super) fn by_presence(&mut self, statement: Stmt, array: Expr) {
+        let mut without = statement.clone();
+        let omit = |call: &mut Call| {
+            let callee = &self.program[self.program.interface(&call.callee)];
+            for (dummy, actual) in callee.dummies.iter().zip(&mut call.arguments) {
+                actual
+                    .take_if(|actual| *actual == array && self.program[*dummy].attributes.optional);
+            }
+        };
+        if let StmtKind::Call(call) = &mut without.kind {
+            omit(call);
+        }
+        without.operands_mut(&mut |operand, access| {
+            operand.walk_mut(access, &mut |expr, _| {
+                if let ExprKind::Call(call) = &mut expr.kind {
+                    omit(call);
+                }
+            });
+        });
+        let is_present = Expr::intrinsic(Intrinsic::Present, [array.clone()], Type::LOGICAL);
+        let with = |this: &mut Self| {
+            this.known_present.push(array);
+            this.lower(statement.kind);
+            this.known_present.pop();
+        };
+        self.either(is_present, with, |this| this.lower(without.kind));
     }
 }

@@ -166,6 +166,7 @@ impl Lowerer<'_> {
 
     pub(super) fn may_be_absent(&self, expr: &Expr) -> bool {
         matches!(expr.kind, ExprKind::Variable(variable) if self.program[variable].attributes.optional)
+            && !self.known_present.contains(expr)
     }
 
     /// One element of a prepared expression.

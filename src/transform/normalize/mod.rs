@@ -73,6 +73,8 @@ struct Lowerer<'p> {
     /// The indices of generated loops that are free for another.
     free_indices: Vec<VarId>,
     open_loops: usize,
+    /// Optional arrays whose presence is already tested.
+    known_present: Vec<Expr>,
     /// The designator behind each alias in scope.
     selectors: FxHashMap<VarId, Expr>,
 }
@@ -91,6 +93,7 @@ impl<'p> Lowerer<'p> {
             steps: Vec::new(),
             free_indices: Vec::new(),
             open_loops: 0,
+            known_present: Vec::new(),
             selectors: FxHashMap::default(),
             program,
             facts,
@@ -132,6 +135,9 @@ impl<'p> Lowerer<'p> {
     fn lower(&mut self, kind: StmtKind) {
         let span = self.span;
         let mut statement = Stmt::new(kind, span);
+        if let Some(array) = self.doubtful_array(&statement) {
+            return self.by_presence(statement, array);
+        }
         match statement.kind {
             StmtKind::Assign { target, value } => return self.assign(target, value),
             StmtKind::Where(arms) => return self.masked(arms),
