@@ -6,6 +6,7 @@ use askama::Template;
 use super::summary::{Blocker, Entry};
 use super::verify::Verified;
 use crate::project::Status;
+use crate::source::Span;
 use crate::verify::Verdict;
 
 #[derive(Template)]
@@ -46,7 +47,10 @@ struct Line<'a> {
     is_faulty: bool,
 }
 
-pub fn program(name: &str, Verified { verdict, fortran, generated }: &Verified) -> Result<String> {
+pub fn program(
+    name: &str,
+    Verified { verdict, fortran, generated, sources }: &Verified,
+) -> Result<String> {
     let errors = verdict.messages.iter().filter(|message| message.is_error());
     let faulty: Vec<String> =
         errors.map(|error| format!("{}:{}", error.position.file, error.position.line)).collect();
@@ -57,13 +61,18 @@ pub fn program(name: &str, Verified { verdict, fortran, generated }: &Verified) 
         };
         Listing { path, lines: (1..).zip(str::lines(text)).map(line).collect() }
     };
+    let place = |span: Span| format!("{}:{}", sources.path(span.file), span.line);
     let translated = |title, extension| {
         let shown = generated
             .iter()
             .filter(|file| file.path.ends_with(extension) && !file.path.ends_with("source_map.rs"));
         Pane {
             title,
-            listings: shown.map(|file| listing(&file.path, &file.text, &|_| None)).collect(),
+            listings: shown
+                .map(|file| {
+                    listing(&file.path, &file.text, &|number| file.origin(number).map(place))
+                })
+                .collect(),
         }
     };
     let original = fortran

@@ -72,19 +72,11 @@ impl Review {
             changes.iter().filter_map(|change| obstacle(change, &output.folder)).collect();
         let (support, mut own): (Vec<_>, Vec<_>) = changes.into_iter().partition(is_support);
 
-        // Each generated module is named after the Fortran module or file that it comes from.
-        let origin = |change: &Change| {
-            let stem = std::path::Path::new(&change.path).file_stem()?.to_str()?;
-            let (program, sources) = (&translation.program, &translation.session.sources);
-            let main =
-                program.main.filter(|_| stem == "main").map(|main| &program[program[main].module]);
-            let module = main.or_else(|| {
-                program
-                    .modules
-                    .values()
-                    .find(|module| module.name.eq_ignore_ascii_case(stem.trim_end_matches('_')))
-            })?;
-            Some(sources.path(module.span.file))
+        let files = translation.files();
+        let comes_from = |change: &Change, path: &str| {
+            let mut origins =
+                files.iter().filter(|file| file.path == change.path).flat_map(|file| &file.origins);
+            origins.any(|(_, span)| translation.session.sources.path(span.file) == path)
         };
         let edited: Vec<&String> = before
             .keys()
@@ -95,7 +87,7 @@ impl Review {
         let mut groups = Vec::new();
         for path in edited {
             let caused: Vec<Change> =
-                own.extract_if(.., |change| origin(change) == Some(path)).collect();
+                own.extract_if(.., |change| comes_from(change, path)).collect();
             groups.push((diff(path, before.get(path), after.get(path)), caused));
         }
         groups.push((String::new(), own));

@@ -15,6 +15,7 @@ use crate::emit::GeneratedFile;
 use crate::project::build::Profile;
 use crate::project::device::Device;
 use crate::project::{Job, Status, write};
+use crate::source::Sources;
 use crate::verify::bundle::Bundle;
 use crate::verify::{Staging, Verdict, files};
 
@@ -50,6 +51,7 @@ pub(super) struct Verified {
     pub verdict: Verdict,
     pub fortran: std::collections::BTreeMap<String, String>,
     pub generated: Vec<GeneratedFile>,
+    pub sources: Sources,
 }
 
 pub(super) fn verify_job(
@@ -74,7 +76,12 @@ pub(super) fn verify_job(
     let is_long = baseline.as_ref().is_ok_and(|baseline| baseline.plain.took > LONG_RUN);
     staging.link(if is_long { Profile::Optimised } else { Profile::Quick })?;
     let verdict = prepared.judge(baseline, device)?;
-    Ok(Verified { verdict, fortran: staging.prepared.plan.fortran, generated: staging.shipped })
+    Ok(Verified {
+        verdict,
+        fortran: staging.prepared.plan.fortran,
+        generated: staging.shipped,
+        sources: staging.sources,
+    })
 }
 
 fn describe(name: &str, verdict: &Verdict) -> Result<String> {

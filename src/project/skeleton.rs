@@ -51,8 +51,7 @@ pub fn project(job: &Job, translation: &Translation) -> Result<Vec<GeneratedFile
     let mut files = translation.files();
     let is_library = files.iter().any(|file| file.path == "src/lib.rs");
     let has_kernels = files.iter().any(|file| file.path.ends_with(".cu"));
-    let mut add =
-        |path: &str, text: String| files.push(GeneratedFile { path: path.to_owned(), text });
+    let mut add = |path: &str, text: String| files.push(GeneratedFile::new(path, text));
     add(
         "Cargo.toml",
         Manifest { name: &package_name(job, translation), is_library }.render()? + "\n",

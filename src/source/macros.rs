@@ -120,13 +120,13 @@ impl<'a> Expansion<'a> {
             };
             let (token, rest) = text.split_at(length);
             text = rest;
-            if !byte.is_ascii_alphabetic() && byte != b'_' {
-                out.extend(token);
-            } else if std::mem::replace(&mut shielded, self.place.condition && token == b"defined")
+            let is_name = byte.is_ascii_alphabetic() || byte == b'_';
+            if is_name
+                && !std::mem::replace(&mut shielded, self.place.condition && token == b"defined")
             {
-                out.extend(token);
-            } else {
                 text = self.name(token, rest, out)?;
+            } else {
+                out.extend(token);
             }
         }
         Ok(())

@@ -116,7 +116,8 @@ pub fn acc(input: Cursor) -> Parsed<Item> {
 /// What follows `!$cuf`.
 pub fn cuf(input: Cursor) -> Parsed<Item> {
     let (rest, (depth, chevrons)) =
-        preceded(keyword("kernel do"), (opt(parenthesised(expr)), opt(chevrons))).parse(input)?;
+        preceded(keyword("kernel do"), (opt(parenthesised(expr)), opt(chevrons.map(Box::new))))
+            .parse(input)?;
     let (rest, clauses) = clauses(rest, "cuf kernel", &["reduction reduce"])?;
     Ok((rest, directive(DirectiveKind::CufKernel { depth, chevrons }, clauses)))
 }

@@ -19,6 +19,7 @@ use super::{directive, statement};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Line, LineKind};
 
+#[allow(clippy::large_enum_variant, reason = "only one is alive at a time")]
 pub enum Item {
     /// A statement that is complete.
     Simple(StmtKind),

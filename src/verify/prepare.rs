@@ -17,6 +17,7 @@ use crate::pipeline::Session;
 use crate::project::build::{Profile, Runtime};
 use crate::project::{Job, Stopped, create_folder, read, read_include, write};
 use crate::report::Message;
+use crate::source::Sources;
 use crate::syntax::ast::{self, ExprKind, IoVerb, StmtKind};
 
 /// A program that has been translated for verification, and whose reference is built.
@@ -26,11 +27,17 @@ pub struct Staging {
     pub shipped: Vec<GeneratedFile>,
     /// The same with calls that record what each region writes.
     traced: Option<Vec<GeneratedFile>>,
+    pub sources: Sources,
     link_flags: Vec<String>,
 }
 
 fn is_kernel(file: &&GeneratedFile) -> bool {
     file.path.ends_with(".cu")
+}
+
+/// The text of each `.cu` file, by path.
+fn kernels(files: &[GeneratedFile]) -> BTreeMap<String, String> {
+    files.iter().filter(is_kernel).map(|file| (file.path.clone(), file.text.clone())).collect()
 }
 
 impl Staging {
@@ -105,9 +112,8 @@ impl Staging {
         }
         // Recording can change the kernels, by keeping apart what would be fused. If it has not,
         // one run serves for both comparisons.
-        let has_same_kernels = traced.as_ref().is_some_and(|traced| {
-            traced.iter().filter(is_kernel).eq(generated.iter().filter(is_kernel))
-        });
+        let has_same_kernels =
+            traced.as_ref().is_some_and(|traced| kernels(traced) == kernels(&generated));
         let has_same_host =
             shipped.iter().zip(&generated).all(|(ours, theirs)| ours == theirs || is_kernel(&ours));
         for file in
@@ -133,11 +139,7 @@ impl Staging {
                 has_single: has_single(&program),
             },
             regions: sites.into_iter().map(|site| site.region).collect(),
-            kernels: shipped
-                .iter()
-                .filter(is_kernel)
-                .map(|file| (file.path.clone(), file.text.clone()))
-                .collect(),
+            kernels: kernels(&shipped),
             fortran,
             warnings,
             reads_stdin,
@@ -145,7 +147,13 @@ impl Staging {
         };
         write(&folder.join(files::PLAN), serde_json::to_vec(&plan)?)?;
         let prepared = Prepared { plan, folder, libraries: Runtime::get()?.folder };
-        Ok(Self { prepared, shipped, traced, link_flags: job.config.link_flags()? })
+        Ok(Self {
+            prepared,
+            shipped,
+            traced,
+            sources: session.sources,
+            link_flags: job.config.link_flags()?,
+        })
     }
 
     /// Builds the translation.
@@ -171,7 +179,7 @@ impl Staging {
 fn edited(file: &GeneratedFile, project: &Path) -> Result<GeneratedFile> {
     let text = String::from_utf8(read(&project.join(&file.path))?)
         .with_context(|| format!("in {}", file.path))?;
-    Ok(GeneratedFile { path: file.path.clone(), text })
+    Ok(GeneratedFile { text, ..file.clone() })
 }
 
 /// Whether any kernel, or any procedure that one calls, computes in single precision.

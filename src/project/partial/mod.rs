@@ -217,13 +217,12 @@ fn fortran_side(
             original.display(),
             print(&drafts[index], form)
         );
-        GeneratedFile {
-            path: format!("fortran/{}", name.file_name().unwrap_or_default().display()),
+        GeneratedFile::new(
+            format!("fortran/{}", name.file_name().unwrap_or_default().display()),
             text,
-        }
+        )
     };
-    let bridge =
-        GeneratedFile { path: "fortran/fortlift_bridge.f90".to_owned(), text: BRIDGE.to_owned() };
+    let bridge = GeneratedFile::new("fortran/fortlift_bridge.f90", BRIDGE);
     changed.into_iter().map(replacement).chain([bridge]).collect()
 }
 

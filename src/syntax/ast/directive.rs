@@ -36,7 +36,7 @@ pub enum DirectiveKind {
     /// may be `Star` or an `Array` of expressions and stars.
     CufKernel {
         depth: Option<Expr>,
-        chevrons: Option<Chevrons>,
+        chevrons: Option<Box<Chevrons>>,
     },
 }
 

@@ -15,7 +15,7 @@ use crate::verify::tolerance::Tolerance;
 const PICTURE_CELLS: i64 = 48;
 
 /// Every `stride`th element of one variable, before or after one call of a region.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Record {
     element_bytes: usize,
     count: i64,
@@ -26,7 +26,7 @@ struct Record {
 }
 
 /// By point, call, and whether after the region; in the order of writing.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Trace(IndexMap<(u32, i64, bool), Record>);
 
 impl Trace {
