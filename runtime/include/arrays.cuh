@@ -57,6 +57,16 @@ template <class T, int R> struct Array {
 
   FORTLIFT_INLINE Array view() const { return *this; }
 
+  // A dummy may differ from its argument in being volatile.
+  template <class U> requires(!is_same<U, T> && is_same<volatile U, volatile T>) FORTLIFT_INLINE operator Array<U, R>() const {
+    Array<U, R> array;
+    array.data = const_cast<U*>(data);
+    array.is_sequence = is_sequence;
+#pragma unroll
+    for (int d = 0; d < R; ++d) array.lower[d] = lower[d], array.extent[d] = extent[d], array.stride[d] = stride[d];
+    return array;
+  }
+
   // The element at this place in array element order, from 0.
   FORTLIFT_INLINE T& operator[](Offset place) const {
     Offset at = 0;
@@ -178,7 +188,7 @@ template <class T, class... D> struct Local {
   T elements[count ? count : 1];
 
   FORTLIFT_INLINE Array<T, rank> view() const { return sequence_at<rank>(const_cast<T*>(elements)).declare(Bounds(D::lower, D::lower + D::extent - 1)...); }
-  FORTLIFT_INLINE operator Array<T, rank>() const { return view(); }
+  template <class U> FORTLIFT_INLINE operator Array<U, rank>() const { return view(); }
   template <class... I> FORTLIFT_INLINE T& operator()(Index first, I... rest) const { return view()(first, rest...); }
   FORTLIFT_INLINE T& operator[](Offset place) const { return const_cast<T&>(elements[place]); }
   static FORTLIFT_INLINE Local filled(T value) {
@@ -252,6 +262,10 @@ template <class A, class B> requires(A::rank > 0) FORTLIFT_INLINE bool associate
   bool is_equal = a.data && a.data == b.data && size(a) > 0;
   for (int d = 0; d < A::rank; ++d) is_equal &= a.extent[d] == b.extent[d] && (a.extent[d] == 1 || a.stride[d] == b.stride[d]);
   return is_equal;
+}
+
+template <class A> FORTLIFT_INLINE void fill_with(const A& array, typename A::Element value) {
+  for (Offset at = 0; at < size<Offset>(array); ++at) array[at] = value;
 }
 
 // A stack for arrays of run-time size. With several `lanes`, the threads' elements interleave,

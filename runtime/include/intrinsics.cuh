@@ -147,6 +147,40 @@ template <class T, Integer I> FORTLIFT_INLINE constexpr T pow(T base, I exponent
   return exponent < 0 ? T(1) / result : result;
 }
 
+// What the cudafor and openacc modules give to device code.
+#ifdef __CUDACC__
+#define FORTLIFT_ON_GPU(on_gpu, elsewhere) on_gpu
+#else
+#define FORTLIFT_ON_GPU(on_gpu, elsewhere) elsewhere
+#endif
+template <class T> FORTLIFT_INLINE int popc(T i) { return popcnt(i); }
+template <class T> FORTLIFT_INLINE int clz(T i) { return leadz(i); }
+template <class T> FORTLIFT_INLINE int ffs(T i) { return i ? trailz(i) + 1 : 0; }
+template <class T> FORTLIFT_INLINE T brev(T i) {
+  T reversed = 0;
+  for (int bit = 0; bit < bit_size<T>; ++bit) reversed = shiftl(reversed, 1) | T(btest(i, bit));
+  return reversed;
+}
+FORTLIFT_INLINE int mul24(int a, int b) { return (shiftl(a, 8) >> 8) * int64(shiftl(b, 8) >> 8); }
+FORTLIFT_INLINE int mulhi(int a, int b) { return int64(a) * b >> 32; }
+FORTLIFT_INLINE float rsqrt(float x) { return FORTLIFT_ON_GPU(::rsqrtf(x), 1 / sqrt(x)); }
+FORTLIFT_INLINE double rsqrt(double x) { return FORTLIFT_ON_GPU(::rsqrt(x), 1 / sqrt(x)); }
+FORTLIFT_INLINE float fdividef(float x, float y) { return FORTLIFT_ON_GPU(__fdividef(x, y), x / y); }
+FORTLIFT_INLINE float fast_sin(float x) { return FORTLIFT_ON_GPU(__sinf(x), sin(x)); }
+FORTLIFT_INLINE float fast_cos(float x) { return FORTLIFT_ON_GPU(__cosf(x), cos(x)); }
+FORTLIFT_INLINE float fast_exp(float x) { return FORTLIFT_ON_GPU(__expf(x), exp(x)); }
+FORTLIFT_INLINE float fast_log(float x) { return FORTLIFT_ON_GPU(__logf(x), log(x)); }
+template <class T> FORTLIFT_INLINE T fused(T x, T y, T z) { return sizeof(T) == 4 ? FORTLIFT_LIBM(fmaf)(x, y, z) : FORTLIFT_LIBM(fma)(double(x), double(y), double(z)); }
+template <class T> FORTLIFT_INLINE void sin_and_cos(T x, T& sine, T& cosine) { sine = sin(x), cosine = cos(x); }
+template <class T> FORTLIFT_INLINE T load_cached(const T& place) { return place; }
+template <class T> FORTLIFT_INLINE T load_global(const T& place) { return FORTLIFT_ON_GPU(__ldcg(&place), place); }
+template <class T> FORTLIFT_INLINE T load_volatile(const T& place) { return *(const volatile T*)&place; }
+FORTLIFT_INLINE int64 clock_ticks() { return FORTLIFT_ON_GPU(clock64(), [] { static int64 ticks; return ticks += 1000; }()); }
+FORTLIFT_INLINE bool acc_on_device(int type) {
+  constexpr int acc_device_not_host = 3, acc_device_nvidia = 4;
+  return type == acc_device_not_host || type == acc_device_nvidia;
+}
+
 // Characters of any length. Assignment and comparison pad with blanks.
 struct Chars {
   char* data;
@@ -172,6 +206,7 @@ template <int N> struct Text {
   FORTLIFT_INLINE operator Chars() const { return {bytes, N}; }
 };
 
+FORTLIFT_INLINE void assign(Chars target, Chars value) { target = value; }
 FORTLIFT_INLINE int len(Chars text) { return text.length; }
 FORTLIFT_INLINE int len_trim(Chars text) {
   while (text.length > 0 && text[text.length - 1] == ' ') --text.length;

@@ -29,14 +29,16 @@ inline constexpr int team_size = FORTLIFT_TEAM;
 FORTLIFT_INLINE int lane_in_team() { return team_size == 1 ? 0 : threadIdx.x; }
 FORTLIFT_INLINE unsigned team_mask() { return team_size >= 32 ? whole_warp : unsigned(low_bits(team_size)) << (lane_in_warp() - lane_in_team()); }
 
-template <class A, class B, class C = int> FORTLIFT_INLINE auto along_lanes(A first, B last, C step = 1) {
-  return Share<decltype(first + last + step), next_lane>(first, last, step, lane_in_team(), team_size);
-}
-
 FORTLIFT_INLINE void sync_team() {
   note(lanes_meet);
   if constexpr (team_size > 32) syncthreads();
   else if constexpr (team_size > 1) syncwarp(team_mask());
+}
+
+// Waits for the team first, since the loop may change what its threads have just read.
+template <class A, class B, class C = int> FORTLIFT_INLINE auto along_lanes(A first, B last, C step = 1) {
+  sync_team();
+  return Share<decltype(first + last + step), next_lane>(first, last, step, lane_in_team(), team_size);
 }
 
 // Waits for the team, and is true for one of its threads.
@@ -112,7 +114,7 @@ template <class T, class Op> FORTLIFT_INLINE void reduce(T& result, Same<T> part
 }
 
 template <class A, class Op> FORTLIFT_INLINE void fill_with_identity(const A& partials, Op) {
-  for (Offset at = 0; at < size<Offset>(partials); ++at) partials[at] = Op::template identity<typename A::Element>();
+  fill_with(partials, Op::template identity<typename A::Element>());
 }
 
 template <class T, int R, class A, class Op> FORTLIFT_INLINE void reduce_elements(Array<T, R> result, const A& partials, Op op) {

@@ -142,7 +142,7 @@ enum Event { next_iteration, next_lane, lanes_meet, atomic_begins, atomic_ends, 
 #define block_dim (Dim3{int(blockDim.x), int(blockDim.y), int(blockDim.z)})
 #define grid_dim (Dim3{int(gridDim.x), int(gridDim.y), int(gridDim.z)})
 
-// A value's address, for a dummy argument that needs one. It lasts until the statement ends.
-template <class T> FORTLIFT_INLINE T* temporary(const T& value) { return const_cast<T*>(&value); }
+// For a dummy argument that needs an address. An expression's lasts until the statement ends.
+template <class T> FORTLIFT_INLINE T* address_of(const T& value) { return const_cast<T*>(&value); }
 
 }  // namespace fortlift

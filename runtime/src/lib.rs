@@ -20,5 +20,5 @@ pub mod prelude {
         allocation_status, finalise_on_exit, optional, reinterpret, reset, text,
     };
     pub use crate::program::*;
-    pub use crate::{self as rt, Fixed, globals, io, record, s};
+    pub use crate::{self as rt, Fixed, device, globals, io, record, s};
 }

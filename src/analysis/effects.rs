@@ -279,13 +279,13 @@ impl Effects {
         }
         match device {
             DeviceStmt::Data { clauses, .. } | DeviceStmt::Move { clauses, .. } => {
-                self.mapped.holds.extend(clauses.iter().filter_map(|clause| clause.data.root()));
+                self.map(program, clauses);
             }
             DeviceStmt::HostData { variables, .. } => {
                 self.mapped.holds.extend(variables.iter().filter_map(Expr::root));
             }
             DeviceStmt::Compute(Compute { clauses, body, .. }) => {
-                self.mapped.holds.extend(clauses.iter().filter_map(|clause| clause.data.root()));
+                self.map(program, clauses);
                 walk_expressions(body, &mut |expr, _| {
                     if let ExprKind::Variable(variable) = expr.kind
                         && (expr.rank > 0 || matches!(expr.ty, Type::Derived(_) | Type::Class(_)))
@@ -300,6 +300,18 @@ impl Effects {
                 self.addressed.holds.extend(data.filter_map(|(operand, _)| operand.root()));
             }
             _ => {}
+        }
+    }
+
+    /// A clause on a component's target leaves the record itself unmapped.
+    fn map(&mut self, program: &Program, clauses: &[DataClause]) {
+        let is_link = |part: &Expr| {
+            matches!(part.kind, ExprKind::Member(_, member) if program[member].indirection != Indirection::Direct)
+        };
+        for DataClause { data, .. } in clauses {
+            if !std::iter::successors(Some(data), |part| part.parent()).any(is_link) {
+                self.mapped.holds.extend(data.root());
+            }
         }
     }
 

@@ -1,7 +1,15 @@
 //! Facts about the IR. Nothing here changes it.
 
 mod calls;
+mod dependence;
 mod effects;
+mod flow;
+mod storage;
+mod uses;
 
 pub use calls::{device_procedures, walk_calls};
+pub use dependence::*;
 pub use effects::{Effects, has_descriptors};
+pub use flow::*;
+pub use storage::*;
+pub use uses::*;

@@ -37,9 +37,10 @@ impl GeneratedFile {
 /// The Rust and CUDA C++ sources of a program in normal form.
 pub fn project(program: &Program, sources: &Sources) -> Vec<GeneratedFile> {
     let kernels = cuda::files(program, sources);
-    let has_kernels = kernels.iter().any(|file| file.path == "src/kernels.rs");
-    let host = rust::files(program, sources, has_kernels).into_iter();
-    host.map(|file| GeneratedFile { path: file.path, text: file.text, origins: file.origins })
-        .chain(kernels)
-        .collect()
+    let kernels = cuda::files(program, sources);
+    let host = rust::files(program, sources, !kernels.files.is_empty()).into_iter().map(|file| {
+        let positions = if file.path == "src/source_map.rs" { &kernels.positions[..] } else { "" };
+        GeneratedFile { path: file.path, text: file.text + positions, origins: file.origins }
+    });
+    host.chain(kernels.files).collect()
 }

@@ -30,6 +30,8 @@ pub struct Program {
     pub labels: Arena<Label>,
     /// Empty until `transform::offload`.
     pub kernels: Arena<Kernel>,
+    /// The procedures that kernels call, as device code.
+    pub device_functions: rustc_hash::FxHashMap<ProcId, Kernel>,
     pub remarks: Vec<Remark>,
     pub main: Option<ProcId>,
 }

@@ -29,7 +29,8 @@ pub enum Mapping {
     /// A team for each iteration of the loops along y and z. Unless `prefers_lanes`, a team has
     /// one thread whenever those loops alone fill the device.
     Teams { prefers_lanes: bool },
-    /// A CUDA Fortran kernel, which keeps its author's geometry.
+    /// A CUDA Fortran kernel, which keeps its author's geometry, or a device function. The
+    /// variables that it names from outside follow its dummies, as they do in each call.
     Authored(ProcId),
 }
 

@@ -17,6 +17,8 @@ macro_rules! libraries {
 
 /// The text of each built-in module.
 const LIBRARIES: &[(&str, &str)] = libraries![
+    "cuda_types",
+    "cudafor",
     "extensions",
     "fortlift_bridge",
     "fortlift_trace",
@@ -25,6 +27,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "iso_c_binding",
     "iso_fortran_env",
     "omp_lib",
+    "openacc",
 ];
 
 /// Holds the procedures that compilers offer beyond the standard. Names are looked up here last.

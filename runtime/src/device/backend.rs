@@ -93,6 +93,8 @@ pub(crate) type Attribute = cudarc::driver::sys::CUdevice_attribute;
 pub(crate) trait Backend {
     fn is_gpu(&self) -> bool;
     fn name(&self) -> String;
+    /// As CUDA numbers it; 0 for the cpu device.
+    fn driver_version(&self) -> i32;
     fn attribute(&self, attribute: Attribute) -> i32;
     /// Free and total bytes.
     fn memory(&self) -> (usize, usize);

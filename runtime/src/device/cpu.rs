@@ -1,7 +1,7 @@
 //! The cpu device: the same `.cu` text, built by the system's C++ compiler, with memory of its own.
 
 use std::alloc::{Layout, alloc, alloc_zeroed, dealloc};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char};
 use std::fmt::Write;
 use std::path::Path;
@@ -47,6 +47,7 @@ pub(super) struct Cpu {
     entries: RefCell<FxHashMap<usize, Entry>>,
     checks: Option<&'static Checks>,
     started: Instant,
+    allocated: Cell<usize>,
 }
 
 fn layout(bytes: usize) -> Option<Layout> {
@@ -84,7 +85,7 @@ impl Cpu {
         }));
         checks.inspect(|checks| checks.observe(thread));
         let context = Context::new(|bytes| zeroed(bytes) as Address, zeroed(FAILURE_CAPACITY));
-        Self { context, thread, entries: RefCell::default(), checks, started: Instant::now() }
+        Self { context, thread, entries: RefCell::default(), checks, started: Instant::now(), allocated: Cell::new(0) }
     }
 
     fn entry(&self, kernel: &'static Kernel) -> Entry {
@@ -170,6 +171,10 @@ impl Backend for Cpu {
         "fortlift cpu device".into()
     }
 
+    fn driver_version(&self) -> i32 {
+        0
+    }
+
     /// The limits that it enforces, and else those of one multiprocessor of a recent GPU.
     fn attribute(&self, attribute: Attribute) -> i32 {
         use cudarc::driver::sys::CUdevice_attribute::*;
@@ -196,7 +201,7 @@ impl Backend for Cpu {
     }
 
     fn memory(&self) -> (usize, usize) {
-        (MEMORY_BYTES, MEMORY_BYTES)
+        (MEMORY_BYTES - self.allocated.get(), MEMORY_BYTES)
     }
 
     fn context(&self) -> Context {
@@ -205,11 +210,13 @@ impl Backend for Cpu {
 
     fn allocate(&self, bytes: usize) -> Option<Address> {
         // SAFETY: the layout's size is not zero.
-        let start = unsafe { alloc(layout(bytes).filter(|_| bytes <= MEMORY_BYTES)?) };
+        let start = unsafe { alloc(layout(bytes).filter(|_| bytes <= self.memory().0)?) };
+        self.allocated.set(self.allocated.get() + if start.is_null() { 0 } else { bytes });
         (!start.is_null()).then_some(start as Address)
     }
 
     fn free(&self, address: Address, bytes: usize) {
+        self.allocated.set(self.allocated.get() - bytes);
         // SAFETY: `allocate` made it with this layout.
         layout(bytes).inspect(|layout| unsafe { dealloc(address as *mut u8, *layout) });
     }
@@ -268,7 +275,7 @@ impl Backend for Cpu {
     fn synchronise(&self) {}
 
     fn mark(&self, _: Option<u64>) -> u64 {
-        self.started.elapsed().as_nanos() as u64
+        1 + self.started.elapsed().as_nanos() as u64
     }
 
     fn milliseconds_between(&self, start: u64, end: u64) -> f32 {

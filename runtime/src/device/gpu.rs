@@ -198,6 +198,13 @@ impl Backend for Gpu {
         result::device::get_name(self.device).unwrap_or_else(|error| fail(describe(error)))
     }
 
+    fn driver_version(&self) -> i32 {
+        let mut version = 0;
+        // SAFETY: the driver writes one integer.
+        self.succeed(unsafe { sys::cuDriverGetVersion(&mut version) }, "tell its version");
+        version
+    }
+
     fn attribute(&self, attribute: Attribute) -> i32 {
         // SAFETY: the device is one that the driver gave.
         let value = unsafe { result::device::get_attribute(self.device, attribute) };

@@ -37,6 +37,7 @@ pub use kernel::{Kernel, KernelFile, Member, Parameter};
 pub use launch::Launch;
 pub(crate) use operands::Operands;
 pub use operations::*;
+pub(crate) use pool::free_memory;
 pub(crate) use printing::flush_output;
 pub use residence::*;
 

@@ -26,6 +26,15 @@ fn rounded(bytes: usize) -> usize {
     }
 }
 
+/// The bytes that the program could still allocate, those kept in the pool among them.
+pub(crate) fn free_memory() -> usize {
+    let device = super::device();
+    let pool = device.pool.borrow();
+    let small = pool.small.iter().enumerate().map(|(class, blocks)| blocks.len() << class);
+    let large = pool.large.iter().map(|(size, blocks)| size * blocks.len());
+    device.backend.memory().0 + small.chain(large).sum::<usize>()
+}
+
 impl Device {
     pub(super) fn take_memory(&self, bytes: usize) -> Option<Address> {
         let size = rounded(bytes);

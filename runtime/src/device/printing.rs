@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use super::backend::PRINT_CAPACITY;
 use super::device;
+use crate::io;
+use crate::memory::{Complex32, Complex64, Element, Logical1, Place, Text, text};
 
 thread_local! {
     static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
@@ -42,6 +44,34 @@ fn fetch() -> Vec<u8> {
     }
 }
 
-fn replay(_buffer: &[u8]) {
-    super::fail("output from kernels is not supported")
+fn replay(mut buffer: &[u8]) {
+    let mut statement: Option<io::Statement> = None;
+    while let Some((&[kind, a, b, c, d], rest)) = buffer.split_first_chunk() {
+        let bytes;
+        (bytes, buffer) = rest.split_at(u32::from_le_bytes([a, b, c, d]) as usize);
+        let info = match (kind, bytes.len()) {
+            (b'f', length) => {
+                statement.take().iter_mut().for_each(io::Statement::end);
+                let statement = statement.insert(io::print());
+                if length == 0 { statement.list() } else { statement.format(text(bytes)) };
+                continue;
+            }
+            (b'i', 1) => i8::INFO,
+            (b'i', 2) => i16::INFO,
+            (b'i', 4) => i32::INFO,
+            (b'i', _) => i64::INFO,
+            (b'r', 4) => f32::INFO,
+            (b'r', _) => f64::INFO,
+            (b'c', 8) => Complex32::INFO,
+            (b'c', _) => Complex64::INFO,
+            (b'l', _) => Logical1::INFO,
+            _ => Text::INFO,
+        };
+        let mut aligned = vec![0u64; bytes.len().div_ceil(8)];
+        // SAFETY: `aligned` has room for the item.
+        unsafe { aligned.as_mut_ptr().cast::<u8>().copy_from(bytes.as_ptr(), bytes.len()) };
+        let item = Place::scalar(aligned.as_mut_ptr().cast(), bytes.len(), info);
+        statement.as_mut().map(|statement| statement.put(item));
+    }
+    statement.iter_mut().for_each(io::Statement::end);
 }

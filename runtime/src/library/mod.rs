@@ -22,3 +22,6 @@
 
 pub mod fortlift_bridge;
 pub mod fortlift_trace;
+pub mod cudafor;
+mod device_memory;
+pub mod openacc;

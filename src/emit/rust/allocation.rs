@@ -68,7 +68,6 @@ impl Printer<'_> {
     pub fn deallocate(&mut self, objects: &[Expr], status: &Option<Expr>, message: &Option<Expr>) {
         self.with_status(status, message, |this| {
             for object in objects {
-                this.before_deallocate(object);
                 let receiver = this.rebindable(object);
                 this.code.line(format!("{receiver}.deallocate();"));
             }

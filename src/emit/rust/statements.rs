@@ -134,7 +134,7 @@ impl Printer<'_> {
             let receiver = self.rebindable(target);
             let call = self.reassignment(variable, value);
             self.code.line(format!("{receiver}.{call};"));
-            return self.after_allocate(target);
+            return self.after_reallocation(target);
         }
         if target.rank > 0 {
             let call = match value.rank {

@@ -1,0 +1,258 @@
+//! What device code does to data, and summaries of the procedures that it calls.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::ir::*;
+
+pub type Usages = IndexMap<VarId, Usage, FxBuildHasher>;
+
+/// Work arrays of constant size up to this many bytes are a thread's own `Local`.
+const LARGEST_LOCAL_BYTES: i64 = 32 << 10;
+
+/// What a stretch of device code touches.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Footprint {
+    /// In order of first use. The usage is that of the variable's own storage.
+    pub variables: Usages,
+    /// The allocatable and pointer components that it follows, and how it uses their targets.
+    pub members: Usages,
+    pub needs: Needs,
+}
+
+/// A procedure as device code calls it: with the variables that it names from outside as further
+/// arguments, after those for its dummies.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub captures: Vec<VarId>,
+    pub footprint: Footprint,
+    pub is_recursive: bool,
+}
+
+pub type Summaries = FxHashMap<ProcId, Summary>;
+
+/// Answers questions about device code.
+#[derive(Clone, Copy)]
+pub struct Uses<'a> {
+    pub program: &'a Program,
+    pub summaries: &'a Summaries,
+}
+
+fn raise(usages: &mut Usages, variable: VarId, usage: Usage) {
+    let known = usages.entry(variable).or_insert(usage);
+    *known = usage.max(*known);
+}
+
+impl<'a> Uses<'a> {
+    /// The dummy or captured variable that takes this argument.
+    pub fn parameter(&self, callee: ProcId, position: usize) -> Option<VarId> {
+        let dummies = &self.program[callee].dummies;
+        let captured = || self.summaries.get(&callee)?.captures.get(position - dummies.len());
+        dummies.get(position).or_else(captured).copied()
+    }
+
+    pub fn usage(&self, access: Access) -> Usage {
+        match access {
+            Access::Inquire => Usage::Inquired,
+            Access::Read => Usage::Read,
+            Access::Argument(Some(callee), position) => {
+                let Some(dummy) = self.parameter(callee, position) else { return Usage::Written };
+                let attributes = self.program[dummy].attributes;
+                let known = |summary: &Summary| summary.footprint.variables.get(&dummy).copied();
+                match self.summaries.get(&callee) {
+                    _ if attributes.value => Usage::Read,
+                    // A scalar that is only passed on is still loaded.
+                    Some(summary) if self.program[dummy].shape == Shape::Scalar => {
+                        known(summary).unwrap_or(Usage::Read).max(Usage::Read)
+                    }
+                    Some(summary) => known(summary).unwrap_or(Usage::Inquired),
+                    None if attributes.intent == Some(Intent::In) => Usage::Read,
+                    None => Usage::Written,
+                }
+            }
+            _ => Usage::Written,
+        }
+    }
+
+    /// Each outermost designator in an expression, after those in its subscripts.
+    pub fn designators<'e>(expr: &'e Expr, access: Access, visit: &mut dyn FnMut(&'e Expr, Access)) {
+        if !expr.is_designator() {
+            return expr.operands(access, &mut |operand, access| Self::designators(operand, access, visit));
+        }
+        for part in std::iter::successors(Some(expr), |part| part.parent()) {
+            part.operands(Access::Read, &mut |operand, _| {
+                if !part.parent().is_some_and(|parent| std::ptr::eq(parent, operand)) {
+                    Self::designators(operand, Access::Read, visit);
+                }
+            });
+        }
+        visit(expr, access);
+    }
+
+    /// The designators of one statement itself, with those in the bounds that it declares.
+    pub fn in_statement<'e>(&self, statement: &'e Stmt, visit: &mut dyn FnMut(&'e Expr, Access))
+    where
+        'a: 'e,
+    {
+        let program = self.program;
+        let mut each = |operand, access| Self::designators(operand, access, visit);
+        match &statement.kind {
+            StmtKind::Block { variables, .. } => {
+                variables.iter().for_each(|&variable| program[variable].operands(&mut each));
+            }
+            StmtKind::Associate { aliases, body } => {
+                let inside = self.footprint(body);
+                for (alias, target) in aliases {
+                    program[*alias].operands(&mut each);
+                    let is_written = inside.variables.get(alias) == Some(&Usage::Written);
+                    each(target, if is_written { Access::Update } else { Access::Read });
+                }
+            }
+            // A directive's lists say how to run the loop, and use nothing themselves.
+            StmtKind::Loop(looped) => match &looped.control {
+                LoopControl::Counted(range) => range.operands(&mut each),
+                LoopControl::While(condition) => each(condition, Access::Read),
+                LoopControl::Forever => {}
+            },
+            _ => statement.operands(&mut each),
+        }
+    }
+
+    /// The last allocatable or pointer component that a designator goes through.
+    pub fn last_link(&self, designator: &Expr) -> Option<VarId> {
+        self.links(designator).next()
+    }
+
+    fn links(&self, designator: &Expr) -> impl Iterator<Item = VarId> {
+        std::iter::successors(Some(designator), |part| part.parent()).filter_map(|part| match part.kind {
+            ExprKind::Member(_, member) if self.program[member].indirection != Indirection::Direct => Some(member),
+            _ => None,
+        })
+    }
+
+    pub fn note(&self, footprint: &mut Footprint, designator: &Expr, access: Access) {
+        let Some(root) = designator.root() else { return };
+        let mut usage = self.usage(access);
+        for member in self.links(designator) {
+            raise(&mut footprint.members, member, usage.max(Usage::Read));
+            usage = Usage::Read;
+        }
+        // The bounds of a component are those of its type, but reaching it takes an address.
+        if !matches!(designator.kind, ExprKind::Variable(_)) && usage == Usage::Inquired {
+            usage = if matches!(designator.kind, ExprKind::Section(..)) { usage } else { Usage::Read };
+        }
+        if self.program[root].storage != Storage::Constant {
+            raise(&mut footprint.variables, root, usage);
+        }
+    }
+
+    pub fn footprint(&self, block: &[Stmt]) -> Footprint {
+        let mut footprint = Footprint::default();
+        walk_statements(block, &mut |statement| {
+            self.in_statement(statement, &mut |designator, access| self.note(&mut footprint, designator, access));
+            let needs = &mut footprint.needs;
+            match &statement.kind {
+                StmtKind::Loop(looped) => {
+                    needs.sizes |= looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
+                    if let LoopControl::Counted(range) = &looped.control {
+                        raise(&mut footprint.variables, range.index, Usage::Written);
+                    }
+                }
+                StmtKind::Block { variables, .. } => variables.iter().for_each(|&variable| self.note_local(needs, variable)),
+                StmtKind::Io(_) | StmtKind::Stop { .. } => needs.printing = true,
+                StmtKind::IntrinsicCall(intrinsic, _) => needs.cooperation |= cooperates(*intrinsic),
+                _ => {}
+            }
+            statement.operands(&mut |operand, access| {
+                operand.walk(access, &mut |expr, _| {
+                    if let ExprKind::Intrinsic(intrinsic, _) = expr.kind {
+                        footprint.needs.cooperation |= cooperates(intrinsic);
+                    }
+                });
+            });
+        });
+        super::walk_calls(block, &mut |call| {
+            let callee = self.program.interface(&call.callee);
+            let Some(Summary { footprint: inner, .. }) = self.summaries.get(&callee) else {
+                // What the header implements for a device may involve the warp.
+                footprint.needs.cooperation |= !self.program[callee].pure;
+                return;
+            };
+            inner.members.iter().for_each(|(&member, &usage)| raise(&mut footprint.members, member, usage));
+            let (needs, inner) = (&mut footprint.needs, inner.needs);
+            needs.workspace |= inner.workspace;
+            needs.cooperation |= inner.cooperation;
+            needs.printing |= inner.printing;
+            needs.sizes |= inner.sizes;
+        });
+        footprint
+    }
+
+    pub fn note_local(&self, needs: &mut Needs, variable: VarId) {
+        let Variable { space, attributes, .. } = &self.program[variable];
+        if *space == Space::Shared {
+            needs.team_space |= attributes.temporary;
+            needs.cooperation |= !attributes.temporary;
+        } else {
+            needs.workspace |= is_automatic(self.program, variable);
+        }
+    }
+
+    /// Whether a call may change what an argument's components point at.
+    pub fn writes_through(&self, designator: &Expr, access: Access) -> bool {
+        let Access::Argument(Some(callee), _) = access else { return false };
+        let writes = |summary: &Summary| summary.footprint.members.values().any(|usage| *usage == Usage::Written);
+        super::has_descriptors(self.program, designator.ty) && self.summaries.get(&callee).is_some_and(writes)
+    }
+}
+
+fn cooperates(intrinsic: Intrinsic) -> bool {
+    intrinsic.class() == IntrinsicClass::Device
+}
+
+/// Whether a variable is a plain number or logical, which a thread can hold in a register.
+pub fn is_plain_scalar(variable: &Variable) -> bool {
+    variable.shape == Shape::Scalar
+        && variable.indirection == Indirection::Direct
+        && !variable.attributes.optional
+        && matches!(variable.ty, Type::Integer(_) | Type::Real(_) | Type::Complex(_) | Type::Logical(_))
+}
+
+/// The lower and upper bounds of an array of constant shape.
+pub fn constant_bounds(program: &Program, variable: VarId) -> Option<Vec<(i64, i64)>> {
+    let Shape::Explicit(bounds) = &program[variable].shape else { return None };
+    let pair = |bounds: &Bounds| {
+        Some((program.constant_integer(&bounds.lower)?, program.constant_integer(bounds.upper.as_ref()?)?))
+    };
+    bounds.iter().map(pair).collect()
+}
+
+/// At least the bytes of one element.
+pub fn element_bytes(program: &Program, variable: VarId) -> i64 {
+    match (program[variable].ty, &program[variable].length) {
+        (Type::Integer(kind) | Type::Real(kind) | Type::Logical(kind), _) => kind.into(),
+        (Type::Complex(kind), _) => 2 * i64::from(kind),
+        (Type::Character, Some(Length::Explicit(length))) => program.constant_integer(length).unwrap_or(0),
+        (Type::Derived(ty) | Type::Class(Some(ty)), _) => {
+            let bytes = |&member: &VarId| match program[member].indirection {
+                Indirection::Direct => constant_count(program, member).unwrap_or(1) * element_bytes(program, member),
+                _ => 32 + 24 * i64::from(program[member].shape.rank()),
+            };
+            program[ty].members.iter().map(|member| (bytes(member) + 7) / 8 * 8).sum()
+        }
+        _ => 8,
+    }
+}
+
+pub fn constant_count(program: &Program, variable: VarId) -> Option<i64> {
+    let extents = constant_bounds(program, variable)?.into_iter();
+    Some(extents.fold(1, |count: i64, (lower, upper)| count.saturating_mul((upper - lower + 1).max(0))))
+}
+
+/// Whether a local array of device code lives on a workspace: its size is large or not constant.
+pub fn is_automatic(program: &Program, variable: VarId) -> bool {
+    let is_small = |count: i64| count.saturating_mul(element_bytes(program, variable)) <= LARGEST_LOCAL_BYTES;
+    matches!(program[variable].shape, Shape::Explicit(_))
+        && program[variable].storage == Storage::Local
+        && !constant_count(program, variable).is_some_and(is_small)
+}

@@ -1,0 +1,193 @@
+//! Small edits and queries on blocks that the steps of offloading share.
+
+use super::device_statement;
+use crate::ir::*;
+use crate::source::{Comments, Span};
+
+pub(super) fn contains(statement: &Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
+    let mut found = false;
+    statement.walk(&mut |inner| found = found || test(inner));
+    found
+}
+
+pub(super) fn count_statements(block: &[Stmt]) -> usize {
+    let mut count = 0;
+    walk_statements(block, &mut |_| count += 1);
+    count
+}
+
+pub(super) fn counted(statement: &Stmt) -> Option<(&Loop, &Range)> {
+    let StmtKind::Loop(looped) = &statement.kind else { return None };
+    let LoopControl::Counted(range) = &looped.control else { return None };
+    Some((looped, range))
+}
+
+pub(super) fn as_loop(statement: &mut Stmt) -> &mut Loop {
+    match &mut statement.kind {
+        StmtKind::Loop(looped) => looped,
+        _ => unreachable!("the caller has seen a loop"),
+    }
+}
+
+/// After `classify`: whether this is a loop whose iterations may run at once.
+pub(super) fn is_parallel(statement: &Stmt) -> bool {
+    let directive = counted(statement).and_then(|(looped, _)| looped.directive.as_ref());
+    directive.is_some_and(|directive| directive.order == LoopOrder::Independent)
+}
+
+pub(super) fn reductions(looped: &Loop) -> impl Iterator<Item = (VarId, ReductionOp)> {
+    let all = looped.directive.iter().flat_map(|directive| &directive.reductions);
+    all.filter_map(|reduction| Some((reduction.variable.root()?, reduction.op)))
+}
+
+pub(super) fn trip_count(range: &Range) -> Expr {
+    let step = range.step.clone().unwrap_or_else(|| Expr::integer(1));
+    range.last.clone().minus(range.first.clone()).plus(step.clone()).over(step)
+}
+
+pub(super) fn constant_trips(program: &Program, range: &Range) -> Option<i64> {
+    let step = range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step))?;
+    (crate::analysis::Affine::distance(program, &range.last, &range.first)? + step).checked_div(step)
+}
+
+pub(super) fn is_nothing(statement: &Stmt) -> bool {
+    statement.kind == StmtKind::Nothing
+}
+
+/// The position of the block's only statement that does something.
+pub(super) fn sole(block: &[Stmt]) -> Option<usize> {
+    let mut real = block.iter().enumerate().filter(|(_, statement)| !is_nothing(statement));
+    real.next().filter(|_| real.next().is_none()).map(|(position, _)| position)
+}
+
+pub(super) fn assign(target: Expr, value: Expr, span: Span) -> Stmt {
+    Stmt::new(StmtKind::Assign { target, value }, span)
+}
+
+/// `body` in the scope of `variables`.
+pub(super) fn scoped(variables: Vec<VarId>, body: Block, span: Span) -> Block {
+    if variables.is_empty() {
+        return body;
+    }
+    vec![Stmt::new(StmtKind::Block { label: None, variables, body }, span)]
+}
+
+/// Puts comments before those of the block's first statement.
+pub(super) fn lead_with(block: &mut Block, comments: Comments, span: Span) {
+    let mut above = comments.above;
+    above.extend(comments.beside.map(Some));
+    match block.first_mut() {
+        _ if above.is_empty() => {}
+        Some(first) => drop(first.comments.above.splice(0..0, above)),
+        None => block.push(Stmt { kind: StmtKind::Nothing, span, comments: Comments { above, beside: None } }),
+    }
+}
+
+pub(super) fn declared_in(block: &[Stmt]) -> Vec<VarId> {
+    let mut declared = Vec::new();
+    walk_statements(block, &mut |statement| match &statement.kind {
+        StmtKind::Block { variables, .. } => declared.extend(variables),
+        StmtKind::Associate { aliases, .. } => declared.extend(aliases.iter().map(|(alias, _)| *alias)),
+        _ => {}
+    });
+    declared
+}
+
+pub(super) fn bounds_mut(shape: &mut Shape) -> Vec<&mut Expr> {
+    match shape {
+        Shape::Explicit(bounds) => bounds.iter_mut().flat_map(|Bounds { lower, upper }| [lower].into_iter().chain(upper)).collect(),
+        Shape::Assumed(lower) => lower.iter_mut().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Edits each whole expression of a block, and the bounds that the block declares.
+pub(super) fn edit_expressions(program: &mut Program, block: &mut [Stmt], edit: &mut dyn FnMut(&Program, &mut Expr, Access)) {
+    for variable in declared_in(block) {
+        let mut shape = program[variable].shape.clone();
+        bounds_mut(&mut shape).into_iter().for_each(|bound| edit(program, bound, Access::Read));
+        program[variable].shape = shape;
+    }
+    for statement in block {
+        statement.walk_mut(&mut |inner| inner.operands_mut(&mut |operand, access| edit(program, operand, access)));
+    }
+}
+
+/// Replaces variables throughout a block, loop indices too.
+pub(super) fn rename(program: &mut Program, block: &mut [Stmt], new: &dyn Fn(VarId) -> Option<VarId>) {
+    let replace = |variable: &mut VarId| *variable = new(*variable).unwrap_or(*variable);
+    edit_expressions(program, block, &mut |_, operand, access| {
+        operand.walk_mut(access, &mut |expr, _| {
+            if let ExprKind::Variable(variable) = &mut expr.kind {
+                replace(variable);
+            }
+        });
+    });
+    for statement in block {
+        statement.walk_mut(&mut |inner| {
+            if let StmtKind::Loop(looped) = &mut inner.kind
+                && let LoopControl::Counted(range) = &mut looped.control
+            {
+                replace(&mut range.index);
+            }
+        });
+    }
+}
+
+pub(super) fn rename_one(program: &mut Program, block: &mut [Stmt], old: VarId, new: VarId) {
+    rename(program, block, &|variable| (variable == old).then_some(new));
+}
+
+pub(super) fn is_atomic(statement: &Stmt) -> bool {
+    matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. }))
+}
+
+/// Dissolves `Block` statements that nothing leaves and that declare only variables which `keeps`
+/// rejects. Those variables are taken from the other blocks too, and are given back.
+pub(super) fn dissolve(block: &mut Block, keeps: &dyn Fn(VarId) -> bool, freed: &mut Vec<VarId>) {
+    for mut statement in std::mem::take(block) {
+        statement.blocks_mut(&mut |inner| dissolve(inner, keeps, freed));
+        if let StmtKind::Block { label, variables, body } = &mut statement.kind {
+            freed.extend(variables.extract_if(.., |variable| !keeps(*variable)));
+            let leaves = |inner: &Stmt| matches!(inner.kind, StmtKind::Exit(target) if Some(target) == *label);
+            if !body.iter().any(|inner| contains(inner, leaves)) {
+                *label = None;
+            }
+            if label.is_none() && variables.is_empty() {
+                lead_with(body, statement.comments, statement.span);
+                block.append(body);
+                continue;
+            }
+        }
+        block.push(statement);
+    }
+}
+
+/// Loops over every element of `shape`, around the statement that `make` gives for the indices.
+pub(super) fn each_element(program: &mut Program, owner: Owner, bounds: &[Bounds], span: Span, make: impl FnOnce(Vec<Expr>) -> Stmt) -> Stmt {
+    let mut new_index = |position: usize| {
+        let mut index = Variable::new(["i", "j", "k", "l", "m", "n", "o"][position % 7], Type::INTEGER, owner, span);
+        index.attributes.temporary = true;
+        program.variables.alloc(index)
+    };
+    let indices: Vec<_> = (0..bounds.len()).map(&mut new_index).collect();
+    let mut statement = make(indices.iter().map(|&index| program.reference(index)).collect());
+    for (&index, Bounds { lower, upper }) in indices.iter().zip(bounds) {
+        let [first, last] = [lower, upper.as_ref().unwrap_or(lower)].map(|bound| bound.clone().converted(Type::INTEGER));
+        let looped = Loop {
+            label: program.labels.alloc(Label::default()),
+            control: LoopControl::Counted(Box::new(Range { index, first, last, step: None })),
+            body: vec![statement],
+            directive: Some(LoopDirective { order: LoopOrder::Independent, implied: true, ..LoopDirective::default() }),
+        };
+        statement = Stmt::new(StmtKind::Loop(Box::new(looped)), span);
+    }
+    Stmt::new(StmtKind::Block { label: None, variables: indices, body: vec![statement] }, span)
+}
+
+/// A statement with its own expressions, and none of the statements inside it.
+pub(super) fn heading(statement: &Stmt) -> Stmt {
+    let mut heading = statement.clone();
+    heading.blocks_mut(&mut |inner| inner.clear());
+    heading
+}
