@@ -73,10 +73,13 @@ impl Walk<'_> {
         let mut note = |designator: &Expr, access| {
             let Some(root) = designator.root() else { return };
             let is_output = match access {
-                Access::Argument(Some(callee), position) => uses.parameter(callee, position).is_some_and(|dummy| {
-                    let attributes = uses.program[dummy].attributes;
-                    attributes.intent == Some(Intent::Out) && position < uses.program[callee].dummies.len()
-                }),
+                Access::Argument(Some(callee), position) => {
+                    uses.parameter(callee, position).is_some_and(|dummy| {
+                        let attributes = uses.program[dummy].attributes;
+                        attributes.intent == Some(Intent::Out)
+                            && position < uses.program[callee].dummies.len()
+                    })
+                }
                 _ => access == Access::Write,
             };
             if is_output && designator.kind == ExprKind::Variable(root) && designator.rank == 0 {
@@ -89,7 +92,8 @@ impl Walk<'_> {
             // On the host, an alias may stand for a scalar throughout.
             StmtKind::Associate { aliases, .. } => {
                 for (alias, target) in aliases {
-                    uses.program[*alias].operands(&mut |bound, access| Uses::designators(bound, access, &mut note));
+                    uses.program[*alias]
+                        .operands(&mut |bound, access| Uses::designators(bound, access, &mut note));
                     Uses::designators(target, Access::Read, &mut note);
                 }
             }
@@ -172,7 +176,12 @@ impl Live {
     }
 
     /// What is live after each statement that `is_wanted`, given what is after the block.
-    pub fn after_each(&self, uses: Uses, block: &[Stmt], is_wanted: impl Fn(&Stmt) -> bool) -> Vec<Option<Self>> {
+    pub fn after_each(
+        &self,
+        uses: Uses,
+        block: &[Stmt],
+        is_wanted: impl Fn(&Stmt) -> bool,
+    ) -> Vec<Option<Self>> {
         let wanted: Vec<bool> = block.iter().map(is_wanted).collect();
         let first = wanted.iter().position(|&is| is).unwrap_or(block.len());
         let mut live = self.clone();
@@ -187,7 +196,7 @@ impl Live {
     }
 
     fn step_back(&mut self, flow: Flow) {
-        flow.defined.iter().for_each(|variable| drop(self.here.remove(variable)));
+        self.here.retain(|variable| !flow.defined.contains(variable));
         if flow.jumps() {
             self.here.extend(&self.at_jump_targets);
         }
@@ -198,7 +207,10 @@ impl Live {
     pub fn inside(&self, uses: Uses, statement: &Stmt) -> Self {
         let mut live = self.clone();
         if let StmtKind::Loop(looped) = &statement.kind {
-            live.step_back(Flow { defined: Variables::default(), ..Flow::of(uses, std::slice::from_ref(statement)) });
+            live.step_back(Flow {
+                defined: Variables::default(),
+                ..Flow::of(uses, std::slice::from_ref(statement))
+            });
             if let LoopControl::Counted(range) = &looped.control
                 && !self.contains(range.index)
             {

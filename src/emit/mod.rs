@@ -37,7 +37,6 @@ impl GeneratedFile {
 /// The Rust and CUDA C++ sources of a program in normal form.
 pub fn project(program: &Program, sources: &Sources) -> Vec<GeneratedFile> {
     let kernels = cuda::files(program, sources);
-    let kernels = cuda::files(program, sources);
     let host = rust::files(program, sources, !kernels.files.is_empty()).into_iter().map(|file| {
         let positions = if file.path == "src/source_map.rs" { &kernels.positions[..] } else { "" };
         GeneratedFile { path: file.path, text: file.text + positions, origins: file.origins }

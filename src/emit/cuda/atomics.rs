@@ -4,25 +4,44 @@ use super::printer::Printer;
 use crate::ir::*;
 
 fn assignment(statement: &Stmt) -> Option<(&Expr, &Expr)> {
-    if let StmtKind::Assign { target, value } = &statement.kind { Some((target, value)) } else { None }
+    if let StmtKind::Assign { target, value } = &statement.kind {
+        Some((target, value))
+    } else {
+        None
+    }
 }
 
 fn bare(value: &Expr) -> &Expr {
-    if let ExprKind::Convert(inner) | ExprKind::Value(inner) = &value.kind { bare(inner) } else { value }
+    if let ExprKind::Convert(inner) | ExprKind::Value(inner) = &value.kind {
+        bare(inner)
+    } else {
+        value
+    }
 }
 
 impl Printer<'_> {
     pub(super) fn atomic(&mut self, kind: AtomicKind, body: &[Stmt]) {
-        let mut own: Vec<_> = body.iter().filter(|statement| statement.kind != StmtKind::Nothing).collect();
+        let mut own: Vec<_> =
+            body.iter().filter(|statement| statement.kind != StmtKind::Nothing).collect();
         let count = if kind == AtomicKind::Capture { 2 } else { 1 };
-        let assignments: Option<Vec<_>> = own.split_off(own.len().saturating_sub(count)).into_iter().map(assignment).collect();
+        let assignments: Option<Vec<_>> =
+            own.split_off(own.len().saturating_sub(count)).into_iter().map(assignment).collect();
         own.into_iter().for_each(|before| self.statement(before, false));
         body.iter().for_each(|statement| self.code.comments(&statement.comments));
         let line = match (kind, assignments.as_deref().unwrap_or_default()) {
-            (AtomicKind::Read, [(target, value)]) => format!("{} = {}({})", self.value(target), self.builtin("atomic_read"), self.value(bare(value))),
+            (AtomicKind::Read, [(target, value)]) => format!(
+                "{} = {}({})",
+                self.value(target),
+                self.builtin("atomic_read"),
+                self.value(bare(value))
+            ),
             (_, [(place, value)]) => self.update(place, value),
-            (_, [(copy, read), (place, value)]) if bare(read) == *place => format!("{} = {}.before", self.value(copy), self.update(place, value)),
-            (_, [(place, value), (copy, _)]) => format!("{} = {}.after", self.value(copy), self.update(place, value)),
+            (_, [(copy, read), (place, value)]) if bare(read) == *place => {
+                format!("{} = {}.before", self.value(copy), self.update(place, value))
+            }
+            (_, [(place, value), (copy, _)]) => {
+                format!("{} = {}.after", self.value(copy), self.update(place, value))
+            }
             _ => unreachable!("sema checks the form of an atomic construct"),
         };
         self.code.line(line + ";");

@@ -51,7 +51,9 @@ fn unconverted(expr: &Expr, is_arithmetic: bool) -> &Expr {
     let ExprKind::Convert(inner) = &expr.kind else { return expr };
     let is_implicit = match (inner.ty, expr.ty) {
         (Type::Integer(_), Type::Real(_)) => true,
-        (Type::Integer(from), Type::Integer(to)) | (Type::Real(from), Type::Real(to)) => from < to || !is_arithmetic && matches!(expr.ty, Type::Real(_)),
+        (Type::Integer(from), Type::Integer(to)) | (Type::Real(from), Type::Real(to)) => {
+            from < to || !is_arithmetic && matches!(expr.ty, Type::Real(_))
+        }
         _ => false,
     };
     if is_implicit { inner } else { expr }
@@ -82,10 +84,21 @@ impl Printer<'_> {
     /// A whole variable or component without following it: a pointer, or an array.
     pub(super) fn descriptor(&mut self, expr: &Expr) -> String {
         match &expr.kind {
-            ExprKind::Variable(variable) => self.variables.get(variable).cloned().unwrap_or_else(|| format!("undeclared_{}", self.program[*variable].name)),
+            ExprKind::Variable(variable) => self
+                .variables
+                .get(variable)
+                .cloned()
+                .unwrap_or_else(|| format!("undeclared_{}", self.program[*variable].name)),
             ExprKind::Member(record, member) if record.rank == 0 => {
-                let is_followed = record.whole().is_some_and(|whole| matches!(record.kind, ExprKind::Variable(_)) && is_pointer_form(&self.program[whole]));
-                let record = if is_followed { self.descriptor(record) + "->" } else { self.operand(record, Binds::Atom) + "." };
+                let is_followed = record.whole().is_some_and(|whole| {
+                    matches!(record.kind, ExprKind::Variable(_))
+                        && is_pointer_form(&self.program[whole])
+                });
+                let record = if is_followed {
+                    self.descriptor(record) + "->"
+                } else {
+                    self.operand(record, Binds::Atom) + "."
+                };
                 record + &self.variables[member]
             }
             _ => self.value(expr),
@@ -96,7 +109,8 @@ impl Printer<'_> {
         if expr.whole().is_some_and(|whole| is_pointer_form(&self.program[whole])) {
             return self.descriptor(expr);
         }
-        let ty = expr.whole().map_or_else(|| self.type_name(expr.ty), |whole| self.element_type(whole));
+        let ty =
+            expr.whole().map_or_else(|| self.type_name(expr.ty), |whole| self.element_type(whole));
         // It binds to a variable itself, and to a copy of anything else.
         let is_bool = matches!(expr.ty, Type::Logical(_)) && !self.is_variable(expr);
         let typed = if is_bool { format!("<{ty}>") } else { String::new() };
@@ -107,57 +121,90 @@ impl Printer<'_> {
         let ty = self.type_name(Type::Real(kind));
         signed(match kind {
             _ if value.is_nan() => format!("{}<{ty}>()", self.builtin("not_a_number")),
-            _ if value.is_infinite() => format!("{}{}<{ty}>()", if value < 0.0 { "-" } else { "" }, self.builtin("infinity")),
+            _ if value.is_infinite() => format!(
+                "{}{}<{ty}>()",
+                if value < 0.0 { "-" } else { "" },
+                self.builtin("infinity")
+            ),
             4 => format!("{:?}f", value as f32),
             _ => format!("{value:?}"),
         })
     }
 
     fn term(&mut self, expr: &Expr) -> Term {
-        if let Some((_, name)) = self.scope.replaced.as_ref().filter(|(replaced, _)| replaced == expr) {
+        if let Some((_, name)) =
+            self.scope.replaced.as_ref().filter(|(replaced, _)| replaced == expr)
+        {
             return atom(name.clone());
         }
         match (&expr.kind, expr.ty) {
             (ExprKind::Integer(i64::MIN), _) => Term(format!("{}LL - 1", i64::MIN + 1), Binds::Sum),
             (ExprKind::Integer(value), Type::Integer(8)) => signed(format!("{value}LL")),
-            (ExprKind::Integer(value), Type::Integer(4)) if *value > i32::MIN.into() => signed(value.to_string()),
+            (ExprKind::Integer(value), Type::Integer(4)) if *value > i32::MIN.into() => {
+                signed(value.to_string())
+            }
             (ExprKind::Integer(value), ty) => atom(format!("{}({value})", self.type_name(ty))),
             (ExprKind::Real(value), Type::Real(kind)) => self.real(*value, kind),
-            (ExprKind::Complex(re, im), Type::Complex(kind)) => {
-                atom(format!("{}({}, {})", self.type_name(expr.ty), self.real(*re, kind).0, self.real(*im, kind).0))
-            }
+            (ExprKind::Complex(re, im), Type::Complex(kind)) => atom(format!(
+                "{}({}, {})",
+                self.type_name(expr.ty),
+                self.real(*re, kind).0,
+                self.real(*im, kind).0
+            )),
             (ExprKind::Logical(value), _) => atom(value.to_string()),
             (ExprKind::Text(bytes), _) => atom(text_literal(bytes)),
-            (ExprKind::Member(record, _) | ExprKind::ComplexPart(record, _), _) if record.rank > 0 => self.each(expr),
+            (ExprKind::Member(record, _) | ExprKind::ComplexPart(record, _), _)
+                if record.rank > 0 =>
+            {
+                self.each(expr)
+            }
             (ExprKind::Element(..), _) if expr.rank > 0 => self.each(expr),
             (ExprKind::Variable(whole) | ExprKind::Member(_, whole), ty) => {
-                let is_followed = is_pointer_form(&self.program[*whole]) && (ty != Type::Character || self.program[*whole].storage != Storage::Dummy);
+                let is_followed = is_pointer_form(&self.program[*whole])
+                    && (ty != Type::Character || self.program[*whole].storage != Storage::Dummy);
                 let name = self.descriptor(expr);
                 if is_followed { Term(format!("*{name}"), Binds::Prefix) } else { atom(name) }
             }
             (ExprKind::Element(array, indices), _) => {
-                let indices = indices.iter().map(|index| self.value(unconverted(index, true))).join(", ");
+                let indices =
+                    indices.iter().map(|index| self.value(unconverted(index, true))).join(", ");
                 atom(format!("{}({indices})", self.operand(array, Binds::Atom)))
             }
             (ExprKind::Section(array, subscripts), _) => atom(self.section(array, subscripts)),
             (ExprKind::Substring(text, first, last), _) => {
                 let text = self.value(text);
                 let first = first.as_ref().map_or("1".into(), |first| self.value(first));
-                let last = last.as_ref().map(|last| self.value(last)).unwrap_or_else(|| format!("{}({text})", self.builtin("len")));
+                let last = last
+                    .as_ref()
+                    .map(|last| self.value(last))
+                    .unwrap_or_else(|| format!("{}({text})", self.builtin("len")));
                 atom(format!("{}({text}, {first}, {last})", self.builtin("substring")))
             }
-            (ExprKind::ComplexPart(whole, part), _) => atom(self.operand(whole, Binds::Atom) + if *part == Part::Real { ".re" } else { ".im" }),
+            (ExprKind::ComplexPart(whole, part), _) => atom(
+                self.operand(whole, Binds::Atom) + if *part == Part::Real { ".re" } else { ".im" },
+            ),
             (ExprKind::Unary(op, operand), _) => {
                 let operand = self.term(operand);
                 let binds = if operand.0.starts_with('-') { Binds::Atom } else { Binds::Prefix };
-                Term(format!("{}{}", if *op == UnaryOp::Not { "!" } else { "-" }, operand.within(binds)), Binds::Prefix)
+                Term(
+                    format!(
+                        "{}{}",
+                        if *op == UnaryOp::Not { "!" } else { "-" },
+                        operand.within(binds)
+                    ),
+                    Binds::Prefix,
+                )
             }
             (ExprKind::Binary(op, left, right), _) => self.binary(*op, left, right),
             (ExprKind::Value(inner), _) => self.term(inner),
             (ExprKind::Convert(inner), ty) => self.conversion(inner, ty),
             (ExprKind::Call(call), _) => atom(self.call(call)),
-            (ExprKind::Intrinsic(intrinsic, arguments), ty) => self.intrinsic(*intrinsic, arguments, ty),
-            (ExprKind::StructureConstructor(values), Type::Derived(id)) => atom(self.constructor(id, values)),
+            (ExprKind::Intrinsic(intrinsic, arguments), ty) => {
+                self.intrinsic(*intrinsic, arguments, ty)
+            }
+            (ExprKind::StructureConstructor(values), Type::Derived(id)) => {
+                atom(self.constructor(id, values))
+            }
             (ExprKind::Geometry(geometry, axis), _) => {
                 let name = match geometry {
                     Geometry::ThreadIdx => "thread_idx",
@@ -174,8 +221,12 @@ impl Printer<'_> {
 
     /// A part of each record of an array.
     fn each(&mut self, expr: &Expr) -> Term {
-        let is_array = |part: &&Expr| matches!(&part.kind, ExprKind::Variable(_) | ExprKind::Section(..)) || matches!(&part.kind, ExprKind::Member(record, _) if record.rank == 0);
-        let records = std::iter::successors(Some(expr), |part| part.parent()).find(is_array).unwrap_or(expr);
+        let is_array = |part: &&Expr| {
+            matches!(&part.kind, ExprKind::Variable(_) | ExprKind::Section(..))
+                || matches!(&part.kind, ExprKind::Member(record, _) if record.rank == 0)
+        };
+        let records =
+            std::iter::successors(Some(expr), |part| part.parent()).find(is_array).unwrap_or(expr);
         let (array, name) = (self.value(records), self.lasting_name("record"));
         let mut picked = expr.clone();
         let one = Expr::scalar(ExprKind::Null, records.ty);
@@ -184,13 +235,20 @@ impl Printer<'_> {
                 *part = one.clone();
             } else if let Some(parent) = part.parent() {
                 let own = part.whole().map_or(0, |whole| self.program[whole].shape.rank());
-                part.rank = if matches!(part.kind, ExprKind::Element(..)) { 0 } else { own.max(parent.rank) };
+                part.rank = if matches!(part.kind, ExprKind::Element(..)) {
+                    0
+                } else {
+                    own.max(parent.rank)
+                };
             }
         });
         let outer = self.scope.replaced.replace((one, name.clone()));
         let picked = self.value(&picked);
         self.scope.replaced = outer;
-        atom(format!("{}({array}, [&](auto& {name}) -> auto& {{ return {picked}; }})", self.builtin("each")))
+        atom(format!(
+            "{}({array}, [&](auto& {name}) -> auto& {{ return {picked}; }})",
+            self.builtin("each")
+        ))
     }
 
     fn section(&mut self, array: &Expr, subscripts: &[Subscript]) -> String {
@@ -204,7 +262,10 @@ impl Printer<'_> {
                     None => format!("{}({array}, {})", self.builtin(inquiry), position + 1),
                 };
                 let (first, last) = (bound(first, "lbound"), bound(last, "ubound"));
-                format!("Range({first}, {last}{})", step.as_ref().map(|step| format!(", {}", self.value(step))).unwrap_or_default())
+                format!(
+                    "Range({first}, {last}{})",
+                    step.as_ref().map(|step| format!(", {}", self.value(step))).unwrap_or_default()
+                )
             }
         };
         let subscripts = subscripts.iter().enumerate().map(subscript).join(", ");
@@ -216,7 +277,13 @@ impl Printer<'_> {
         // Mixed logical and bitwise operators get parentheses even where C++ needs none.
         let least = match binds {
             Binds::Or if left.1 == Binds::And => Binds::Bits,
-            Binds::Bits | Binds::Comparison => if binds == Binds::Bits { Binds::Prefix } else { Binds::Sum },
+            Binds::Bits | Binds::Comparison => {
+                if binds == Binds::Bits {
+                    Binds::Prefix
+                } else {
+                    Binds::Sum
+                }
+            }
             _ => binds,
         };
         let right = match binds {
@@ -231,7 +298,9 @@ impl Printer<'_> {
     fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Term {
         use BinaryOp::*;
         let (symbol, binds) = match op {
-            Power | Concat => return atom(format!("{}({})", self.builtin("pow"), self.list([left, right]))),
+            Power | Concat => {
+                return atom(format!("{}({})", self.builtin("pow"), self.list([left, right])));
+            }
             Add => ("+", Binds::Sum),
             Subtract => ("-", Binds::Sum),
             Multiply => ("*", Binds::Product),
@@ -246,7 +315,10 @@ impl Printer<'_> {
             Or => ("||", Binds::Or),
         };
         if left.ty == Type::Character {
-            return Term(format!("{}({}) {symbol} 0", self.builtin("compare"), self.list([left, right])), binds);
+            return Term(
+                format!("{}({}) {symbol} 0", self.builtin("compare"), self.list([left, right])),
+                binds,
+            );
         }
         // One operand must keep the type of the operation.
         match unconverted(right, true) {
@@ -258,15 +330,26 @@ impl Printer<'_> {
     fn conversion(&mut self, value: &Expr, to: Type) -> Term {
         match (value.ty, to) {
             (from, to) if from == to => self.term(value),
-            (Type::Complex(from), Type::Real(to)) if from == to => atom(self.operand(value, Binds::Atom) + ".re"),
-            (Type::Complex(_), Type::Integer(_) | Type::Real(_)) => atom(format!("{}({}.re)", self.type_name(to), self.operand(value, Binds::Atom))),
-            (Type::Integer(_), Type::Logical(_)) => Term(format!("{} != 0", self.operand(value, Binds::Sum)), Binds::Comparison),
-            (Type::Logical(_), Type::Logical(_)) | (Type::Character | Type::Derived(_) | Type::Class(_), _) => self.term(value),
+            (Type::Complex(from), Type::Real(to)) if from == to => {
+                atom(self.operand(value, Binds::Atom) + ".re")
+            }
+            (Type::Complex(_), Type::Integer(_) | Type::Real(_)) => {
+                atom(format!("{}({}.re)", self.type_name(to), self.operand(value, Binds::Atom)))
+            }
+            (Type::Integer(_), Type::Logical(_)) => {
+                Term(format!("{} != 0", self.operand(value, Binds::Sum)), Binds::Comparison)
+            }
+            (Type::Logical(_), Type::Logical(_))
+            | (Type::Character | Type::Derived(_) | Type::Class(_), _) => self.term(value),
             _ => atom(format!("{}({})", self.type_name(to), self.value(value))),
         }
     }
 
-    pub(super) fn intrinsic_call(&mut self, intrinsic: Intrinsic, arguments: &[Option<Expr>]) -> String {
+    pub(super) fn intrinsic_call(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: &[Option<Expr>],
+    ) -> String {
         let name = self.builtin(intrinsic.name().trim_start_matches('_'));
         format!("{name}({})", self.list(arguments.iter().flatten()))
     }
@@ -277,13 +360,16 @@ impl Printer<'_> {
         let (name, result) = (self.builtin(intrinsic.name()), self.type_name(ty));
         match (intrinsic, &given[..]) {
             (Merge, [yes, no, mask]) => {
-                let [mask, yes, no] = [mask, yes, no].map(|operand| self.operand(operand, Binds::Or));
+                let [mask, yes, no] =
+                    [mask, yes, no].map(|operand| self.operand(operand, Binds::Or));
                 Term(format!("{mask} ? {yes} : {no}"), Binds::Choice)
             }
             (Iand, [a, b]) => self.infix(a, "&", Binds::Bits, b),
             (Ior, [a, b]) => self.infix(a, "|", Binds::Bits, b),
             (Ieor, [a, b]) => self.infix(a, "^", Binds::Bits, b),
-            (Mod, [a, b]) if matches!(ty, Type::Integer(_)) => self.infix(a, "%", Binds::Product, b),
+            (Mod, [a, b]) if matches!(ty, Type::Integer(_)) => {
+                self.infix(a, "%", Binds::Product, b)
+            }
             (Not, [bits]) => Term(format!("~{}", self.operand(bits, Binds::Prefix)), Binds::Prefix),
             (Cmplx, parts) => atom(format!("{result}({})", self.list(parts.iter().copied()))),
             (Huge | Tiny | Epsilon, _) => atom(format!("{name}<{result}>()")),
@@ -291,12 +377,23 @@ impl Printer<'_> {
                 let result = mold.whole().map_or(result, |whole| self.element_type(whole));
                 atom(format!("{name}<{result}>({})", self.value(source)))
             }
-            (Present | Allocated | Associated, [subject]) => atom(format!("{name}({})", self.descriptor(subject))),
-            (Associated, [pointer, target]) if pointer.rank == 0 => {
-                atom(format!("{name}<{}>({}, {})", self.type_name(pointer.ty), self.descriptor(pointer), self.address(target)))
+            (Present | Allocated | Associated, [subject]) => {
+                atom(format!("{name}({})", self.descriptor(subject)))
             }
-            (Size | Lbound | Ubound | Nint | Floor | Ceiling, _) if ty != Type::INTEGER => atom(format!("{name}<{result}>({})", self.list(given))),
-            (Aint | Anint | Iachar | Len | LenTrim, [first]) if ty != first.ty && ty != Type::INTEGER => atom(format!("{result}({name}({}))", self.value(first))),
+            (Associated, [pointer, target]) if pointer.rank == 0 => atom(format!(
+                "{name}<{}>({}, {})",
+                self.type_name(pointer.ty),
+                self.descriptor(pointer),
+                self.address(target)
+            )),
+            (Size | Lbound | Ubound | Nint | Floor | Ceiling, _) if ty != Type::INTEGER => {
+                atom(format!("{name}<{result}>({})", self.list(given)))
+            }
+            (Aint | Anint | Iachar | Len | LenTrim, [first])
+                if ty != first.ty && ty != Type::INTEGER =>
+            {
+                atom(format!("{result}({name}({}))", self.value(first)))
+            }
             _ => atom(self.intrinsic_call(intrinsic, arguments)),
         }
     }

@@ -17,18 +17,32 @@ impl Printer<'_> {
         let constant = if parameter.usage == Usage::Written { "" } else { "const " };
         let ty = match parameter.passing {
             Passing::Array | Passing::Sequence => format!("Array<{element}, {rank}>"),
-            _ if variable.ty == Type::Character && variable.storage == Storage::Dummy && !self.is_kernel => "Chars".into(),
+            _ if variable.ty == Type::Character
+                && variable.storage == Storage::Dummy
+                && !self.is_kernel =>
+            {
+                "Chars".into()
+            }
             Passing::Value | Passing::Size => element,
             _ if is_pointer_form(variable) => format!("{element}*"),
             _ => format!("{constant}{element}&"),
         };
         let name = variable.name.to_lowercase();
-        format!("{ty} {}", self.bind_as(parameter.variable, &if is_result { name + "_result" } else { name }))
+        format!(
+            "{ty} {}",
+            self.bind_as(parameter.variable, &if is_result { name + "_result" } else { name })
+        )
     }
 
     fn signature(&mut self, function: &Kernel, name: &str) -> String {
-        let is_result = |parameter: &Parameter| function.reductions.iter().any(|reduction| reduction.result == parameter.variable);
-        let mut parameters: Vec<_> = function.parameters.iter().map(|parameter| self.parameter(parameter, is_result(parameter))).collect();
+        let is_result = |parameter: &Parameter| {
+            function.reductions.iter().any(|reduction| reduction.result == parameter.variable)
+        };
+        let mut parameters: Vec<_> = function
+            .parameters
+            .iter()
+            .map(|parameter| self.parameter(parameter, is_result(parameter)))
+            .collect();
         if function.needs.workspace {
             self.scope.workspace = self.lasting_name("workspace");
             parameters.push(format!("Workspace {}", self.scope.workspace));
@@ -37,14 +51,21 @@ impl Printer<'_> {
             self.scope.team_space = self.lasting_name("team_space");
             parameters.push(format!("TeamSpace {}", self.scope.team_space));
         }
-        self.scope.result = if let Mapping::Authored(id) = function.mapping { self.program[id].result } else { None };
+        self.scope.result = if let Mapping::Authored(id) = function.mapping {
+            self.program[id].result
+        } else {
+            None
+        };
         let result = self.scope.result.map_or("void".into(), |result| self.element_type(result));
         format!("{result} {name}({})", parameters.join(", "))
     }
 
     fn in_function(&mut self, print: impl FnOnce(&mut Self)) {
         self.scoped(print);
-        std::mem::take::<Scope>(&mut self.scope).labels.iter().for_each(|name| self.namer.release(name));
+        std::mem::take::<Scope>(&mut self.scope)
+            .labels
+            .iter()
+            .for_each(|name| self.namer.release(name));
     }
 
     pub(super) fn prototype(&mut self, function: &Kernel, name: &str) {
@@ -61,7 +82,8 @@ impl Printer<'_> {
         self.code.at(function.span);
         self.code.comments(&function.comments);
         if !function.hoisted.is_empty() {
-            let routines = function.hoisted.iter().map(|&id| program[id].name.to_lowercase()).join(", ");
+            let routines =
+                function.hoisted.iter().map(|&id| program[id].name.to_lowercase()).join(", ");
             self.code.comment(&format!(" The caller's loops are hoisted into {routines}."));
         }
         self.in_function(|this| {
@@ -69,13 +91,21 @@ impl Printer<'_> {
             this.code.open(format!("{qualifier} {signature}"));
             let mut named = Named::default();
             named.in_function(program, function);
-            named.constants.into_iter().filter(|&constant| !is_file_constant(program, constant)).for_each(|constant| this.constant(constant));
+            named
+                .constants
+                .into_iter()
+                .filter(|&constant| !is_file_constant(program, constant))
+                .for_each(|constant| this.constant(constant));
             if let Mapping::Authored(id) = function.mapping {
                 this.enter_procedure(function, &program[id]);
             }
             function.reductions.iter().for_each(|reduction| this.start_reduction(reduction));
             this.body(&function.body, false);
-            function.reductions.iter().enumerate().for_each(|(slot, reduction)| this.finish_reduction(reduction, slot));
+            function
+                .reductions
+                .iter()
+                .enumerate()
+                .for_each(|(slot, reduction)| this.finish_reduction(reduction, slot));
             if this.scope.result.is_some() && !ends_by_returning(&function.body) {
                 this.return_statement();
             }
@@ -89,20 +119,30 @@ impl Printer<'_> {
         for parameter in dummies.sorted_by_key(|parameter| parameter.passing == Passing::Sequence) {
             let name = self.variables[&parameter.variable].clone();
             let declared = &self.program[parameter.variable];
-            self.reshaping(parameter.variable).inspect(|call| self.code.line(format!("{name}{call};")));
-            if let (Some(Length::Explicit(length)), Shape::Scalar, false) = (&declared.length, &declared.shape, self.is_kernel) {
+            self.reshaping(parameter.variable)
+                .inspect(|call| self.code.line(format!("{name}{call};")));
+            if let (Some(Length::Explicit(length)), Shape::Scalar, false) =
+                (&declared.length, &declared.shape, self.is_kernel)
+            {
                 let length = self.value(length);
                 self.code.line(format!("{name}.length = {length};"));
             }
-            if declared.attributes.value && is_pointer_form(declared) && parameter.usage == Usage::Written {
-                let (ty, copy) = (self.element_type(parameter.variable), self.lasting_name(&format!("{name}_value")));
+            if declared.attributes.value
+                && is_pointer_form(declared)
+                && parameter.usage == Usage::Written
+            {
+                let (ty, copy) = (
+                    self.element_type(parameter.variable),
+                    self.lasting_name(&format!("{name}_value")),
+                );
                 self.code.line(format!("{ty} {copy};"));
                 self.code.line(format!("if ({name}) {name} = &({copy} = *{name});"));
             }
         }
         if let Some(result) = procedure.result {
             let (ty, own) = (self.element_type(result), self.program[result].name.to_lowercase());
-            let name = self.bind_as(result, if self.namer.is_taken(&own) { "result" } else { &own });
+            let name =
+                self.bind_as(result, if self.namer.is_taken(&own) { "result" } else { &own });
             self.code.line(format!("{ty} {name};"));
         }
     }
@@ -110,7 +150,12 @@ impl Printer<'_> {
     fn start_reduction(&mut self, &KernelReduction { op, partial, .. }: &KernelReduction) {
         if self.program[partial].shape.rank() > 0 {
             self.declare(partial);
-            return self.code.line(format!("{}({}, {});", self.builtin("fill_with_identity"), self.variables[&partial], operator(op)));
+            return self.code.line(format!(
+                "{}({}, {});",
+                self.builtin("fill_with_identity"),
+                self.variables[&partial],
+                operator(op)
+            ));
         }
         let (ty, name) = (self.element_type(partial), self.bind(partial));
         let identity = match op {
@@ -123,7 +168,11 @@ impl Printer<'_> {
         self.code.line(format!("{ty} {name} = {identity};"));
     }
 
-    fn finish_reduction(&mut self, &KernelReduction { op, partial, result }: &KernelReduction, slot: usize) {
+    fn finish_reduction(
+        &mut self,
+        &KernelReduction { op, partial, result }: &KernelReduction,
+        slot: usize,
+    ) {
         let target = self.value(&self.program.reference(result));
         let (partial, op) = (&self.variables[&partial], operator(op));
         self.code.line(match (self.program[result].shape.rank(), slot) {
@@ -139,22 +188,47 @@ impl Printer<'_> {
     }
 
     /// An actual argument for a dummy, or for a view that is declared as one.
-    pub(super) fn actual(&mut self, actual: Option<&Expr>, dummy: VarId, passing: Passing, usage: Usage) -> String {
+    pub(super) fn actual(
+        &mut self,
+        actual: Option<&Expr>,
+        dummy: VarId,
+        passing: Passing,
+        usage: Usage,
+    ) -> String {
         let declared = &self.program[dummy];
         let rank = declared.shape.rank();
         let Some(actual) = actual.filter(|actual| actual.kind != ExprKind::Null) else {
-            return if declared.ty == Type::Character && rank == 0 { "Chars(nullptr, 0)" } else { "{}" }.into();
+            return if declared.ty == Type::Character && rank == 0 {
+                "Chars(nullptr, 0)"
+            } else {
+                "{}"
+            }
+            .into();
         };
         match (&actual.kind, passing) {
             (_, Passing::Array | Passing::Sequence) if actual.rank == rank => self.value(actual),
-            (_, Passing::Array | Passing::Sequence) if actual.rank > 0 => format!("{}<{rank}>({})", self.builtin("sequence"), self.value(actual)),
-            (ExprKind::Element(array, indices), Passing::Array | Passing::Sequence) => {
-                format!("{}<{rank}>({}, {})", self.builtin("sequence"), self.value(array), self.list(indices))
+            (_, Passing::Array | Passing::Sequence) if actual.rank > 0 => {
+                format!("{}<{rank}>({})", self.builtin("sequence"), self.value(actual))
             }
-            (_, Passing::Array | Passing::Sequence) => format!("{}<{rank}>({})", self.builtin("sequence_at"), self.address(actual)),
+            (ExprKind::Element(array, indices), Passing::Array | Passing::Sequence) => {
+                format!(
+                    "{}<{rank}>({}, {})",
+                    self.builtin("sequence"),
+                    self.value(array),
+                    self.list(indices)
+                )
+            }
+            (_, Passing::Array | Passing::Sequence) => {
+                format!("{}<{rank}>({})", self.builtin("sequence_at"), self.address(actual))
+            }
             _ if declared.ty == Type::Character => self.value(actual),
             _ if is_pointer_form(declared) => self.address(actual),
-            _ if usage == Usage::Written && passing == Passing::Reference && !self.is_variable(actual) => format!("*{}", self.address(actual)),
+            _ if usage == Usage::Written
+                && passing == Passing::Reference
+                && !self.is_variable(actual) =>
+            {
+                format!("*{}", self.address(actual))
+            }
             _ => self.as_declared_type(actual, declared.ty),
         }
     }
@@ -162,7 +236,10 @@ impl Printer<'_> {
     /// The part of an extension that is its ancestor `ty`.
     fn as_declared_type(&mut self, actual: &Expr, ty: Type) -> String {
         let mut actual = actual.clone();
-        while let (Type::Derived(own) | Type::Class(Some(own)), Type::Derived(wanted) | Type::Class(Some(wanted))) = (actual.ty, ty)
+        while let (
+            Type::Derived(own) | Type::Class(Some(own)),
+            Type::Derived(wanted) | Type::Class(Some(wanted)),
+        ) = (actual.ty, ty)
             && own != wanted
             && self.program[own].parent.is_some()
         {
@@ -176,11 +253,17 @@ impl Printer<'_> {
         let Some(function) = self.program.device_functions.get(&id) else {
             // The header has one overloaded function for the specifics `name__i4`, `name__r8`...
             let name = self.program[id].name.to_lowercase();
-            let name = self.builtin(name.trim_start_matches('_').split("__").next().unwrap_or_default());
+            let name =
+                self.builtin(name.trim_start_matches('_').split("__").next().unwrap_or_default());
             return format!("{name}({})", self.list(call.arguments.iter().flatten()));
         };
         let actual = |(position, parameter): (usize, &Parameter)| {
-            self.actual(call.arguments.get(position).and_then(Option::as_ref), parameter.variable, parameter.passing, parameter.usage)
+            self.actual(
+                call.arguments.get(position).and_then(Option::as_ref),
+                parameter.variable,
+                parameter.passing,
+                parameter.usage,
+            )
         };
         let mut arguments: Vec<_> = function.parameters.iter().enumerate().map(actual).collect();
         arguments.extend(function.needs.workspace.then(|| self.scope.workspace.clone()));
@@ -189,7 +272,8 @@ impl Printer<'_> {
 }
 
 fn ends_by_returning(block: &[Stmt]) -> bool {
-    match block.iter().rfind(|statement| statement.kind != StmtKind::Nothing).map(|last| &last.kind) {
+    match block.iter().rfind(|statement| statement.kind != StmtKind::Nothing).map(|last| &last.kind)
+    {
         Some(StmtKind::Block { label: None, body, .. }) => ends_by_returning(body),
         last => last == Some(&StmtKind::Return),
     }

@@ -35,7 +35,8 @@ impl Glue {
         let kernels: Vec<_> = kernels.collect();
         // Kernels' names never hold two underscores in a row.
         let file = format!("{}__CU", stem.trim_end_matches('_').to_uppercase());
-        let listed = kernels.iter().map(|(kernel, _)| format!("&{}", static_name(kernel))).join(", ");
+        let listed =
+            kernels.iter().map(|(kernel, _)| format!("&{}", static_name(kernel))).join(", ");
         self.code.blank();
         self.code.open(format!("static {file}: KernelFile = KernelFile"));
         self.code.line(format!("name: \"{stem}.cu\","));
@@ -44,14 +45,26 @@ impl Glue {
         self.code.line(format!("lines: crate::source_map::{file},"));
         self.code.close_with(";");
         for (kernel, name) in kernels {
-            let parameters = kernel.parameters.iter().map(|parameter| self.parameter(program, parameter)).join(", ");
+            let parameters = kernel
+                .parameters
+                .iter()
+                .map(|parameter| self.parameter(program, parameter))
+                .join(", ");
             self.code.blank();
             let made = format!("Kernel::new(&{file}, {name:?}, &[{parameters}]){}", traits(kernel));
             self.code.line(format!("pub static {}: Kernel = {made};", static_name(kernel)));
         }
-        let _ = writeln!(self.positions, "\n#[rustfmt::skip]\npub const {file}: &[(u32, &str, u32)] = &[");
+        let _ = writeln!(
+            self.positions,
+            "\n#[rustfmt::skip]\npub const {file}: &[(u32, &str, u32)] = &["
+        );
         for (line, span) in origins {
-            let _ = writeln!(self.positions, "    ({line}, {:?}, {}),", sources.path(span.file), span.line);
+            let _ = writeln!(
+                self.positions,
+                "    ({line}, {:?}, {}),",
+                sources.path(span.file),
+                span.line
+            );
         }
         self.positions += "];\n";
     }
@@ -64,7 +77,9 @@ impl Glue {
             Passing::Value => return format!("Parameter::value({label:?})"),
             Passing::Size => return format!("Parameter::size({label:?})"),
             Passing::Result => return format!("Parameter::result({label:?})"),
-            Passing::Reference if is_pointer_form(variable) => format!("Parameter::pointer({label:?})"),
+            Passing::Reference if is_pointer_form(variable) => {
+                format!("Parameter::pointer({label:?})")
+            }
             Passing::Reference => format!("Parameter::reference({label:?})"),
             Passing::Array => format!("Parameter::array({label:?}, {rank})"),
             Passing::Sequence => format!("Parameter::sequence({label:?}, {rank})"),
@@ -75,9 +90,17 @@ impl Glue {
             Usage::Written => ".written()",
         };
         // The runtime tells components by name, and two types may share one.
-        let by_name = parameter.members.iter().map(|&(member, is_written)| (program[member].name.to_lowercase(), is_written));
-        let members = by_name.sorted_by(|a, b| a.0.cmp(&b.0).then(b.1.cmp(&a.1))).dedup_by(|a, b| a.0 == b.0);
-        let members = members.map(|(name, is_written)| format!("Member::{}({name:?})", if is_written { "written" } else { "read" })).join(", ");
+        let by_name = parameter
+            .members
+            .iter()
+            .map(|&(member, is_written)| (program[member].name.to_lowercase(), is_written));
+        let members =
+            by_name.sorted_by(|a, b| a.0.cmp(&b.0).then(b.1.cmp(&a.1))).dedup_by(|a, b| a.0 == b.0);
+        let members = members
+            .map(|(name, is_written)| {
+                format!("Member::{}({name:?})", if is_written { "written" } else { "read" })
+            })
+            .join(", ");
         if !members.is_empty() {
             self.has_members = true;
             let _ = write!(text, ".with(&[{members}])");
@@ -87,10 +110,16 @@ impl Glue {
 
     pub(super) fn finish(self, mut files: Vec<GeneratedFile>) -> Output {
         if !files.is_empty() {
-            let used = [("Kernel, KernelFile", true), ("Member", self.has_members), ("Parameter", self.has_parameters)];
+            let used = [
+                ("Kernel, KernelFile", true),
+                ("Member", self.has_members),
+                ("Parameter", self.has_parameters),
+            ];
             let used = used.iter().filter(|(_, is_used)| *is_used).map(|(name, _)| name).join(", ");
             let body = self.code.finish(4).text;
-            let text = format!("//! The kernels' parameters, and the components that each one's deep copy takes.\n\nuse fortlift_rt::device::{{{used}}};\n\n{body}");
+            let text = format!(
+                "//! The kernels' parameters, and the components that each one's deep copy takes.\n\nuse fortlift_rt::device::{{{used}}};\n\n{body}"
+            );
             files.push(GeneratedFile::new("src/kernels.rs", text));
         }
         Output { files, positions: self.positions }
@@ -101,7 +130,13 @@ fn traits(kernel: &Kernel) -> String {
     let mut axes = 0;
     walk_statements(&kernel.body, &mut |statement| {
         if let StmtKind::Loop(looped) = &statement.kind {
-            axes += usize::from(looped.directive.as_ref().and_then(|directive| directive.axis).is_some_and(|axis| axis != Axis::Lanes));
+            axes += usize::from(
+                looped
+                    .directive
+                    .as_ref()
+                    .and_then(|directive| directive.axis)
+                    .is_some_and(|axis| axis != Axis::Lanes),
+            );
         }
     });
     let mapping = match kernel.mapping {

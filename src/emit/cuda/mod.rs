@@ -24,7 +24,10 @@ pub struct Output {
 
 pub fn files(program: &Program, sources: &Sources) -> Output {
     let mut by_module: IndexMap<ModuleId, Vec<&Kernel>> = IndexMap::new();
-    program.kernels.values().for_each(|kernel| by_module.entry(kernel.module).or_default().push(kernel));
+    program
+        .kernels
+        .values()
+        .for_each(|kernel| by_module.entry(kernel.module).or_default().push(kernel));
     by_module.sort_keys();
     let mut file_names = Namer::new(|name| name == "builtin");
     let mut glue = glue::Glue::default();
@@ -34,7 +37,11 @@ pub fn files(program: &Program, sources: &Sources) -> Output {
         let stem = file_names.claim(&program[module].name.to_lowercase());
         let (printed, names) = printer::Printer::new(program).file(module, &kernels);
         glue.describe(program, sources, &stem, kernels.into_iter().zip(names), &printed.origins);
-        files.push(GeneratedFile { path: format!("kernels/{stem}.cu"), text: printed.text, origins: printed.origins });
+        files.push(GeneratedFile {
+            path: format!("kernels/{stem}.cu"),
+            text: printed.text,
+            origins: printed.origins,
+        });
     }
     glue.finish(files)
 }

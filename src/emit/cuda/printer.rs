@@ -17,7 +17,8 @@ const RESERVED: &str = "alignas alignof and and_eq asm assert auto bitand bitor 
     using va_arg va_copy va_end va_start virtual void volatile wchar_t while xor xor_eq";
 
 pub(super) fn is_reserved(name: &str) -> bool {
-    static WORDS: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> = std::sync::LazyLock::new(|| RESERVED.split(' ').collect());
+    static WORDS: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
+        std::sync::LazyLock::new(|| RESERVED.split(' ').collect());
     WORDS.contains(name)
 }
 
@@ -72,19 +73,25 @@ pub(super) struct Named {
 
 impl Named {
     pub(super) fn in_function(&mut self, program: &Program, function: &Kernel) {
-        let result = if let Mapping::Authored(id) = function.mapping { program[id].result } else { None };
+        let result =
+            if let Mapping::Authored(id) = function.mapping { program[id].result } else { None };
         let partials = function.reductions.iter().map(|reduction| reduction.partial);
         for parameter in &function.parameters {
             self.ty(program, program[parameter.variable].ty);
-            if matches!(function.mapping, Mapping::Authored(id) if program[id].dummies.contains(&parameter.variable)) {
+            if matches!(function.mapping, Mapping::Authored(id) if program[id].dummies.contains(&parameter.variable))
+            {
                 self.declaration(program, parameter.variable);
             }
         }
         result.into_iter().chain(partials).for_each(|variable| self.declaration(program, variable));
         walk_statements(&function.body, &mut |statement| {
             match &statement.kind {
-                StmtKind::Block { variables, .. } => variables.iter().for_each(|&variable| self.declaration(program, variable)),
-                StmtKind::Associate { aliases, .. } => aliases.iter().for_each(|(alias, _)| self.declaration(program, *alias)),
+                StmtKind::Block { variables, .. } => {
+                    variables.iter().for_each(|&variable| self.declaration(program, variable))
+                }
+                StmtKind::Associate { aliases, .. } => {
+                    aliases.iter().for_each(|(alias, _)| self.declaration(program, *alias))
+                }
                 _ => {}
             }
             statement.operands(&mut |operand, _| self.expression(program, operand));
@@ -116,7 +123,11 @@ impl Named {
             return;
         }
         self.started.push(id);
-        let (inline, linked): (Vec<_>, Vec<_>) = program[id].members.iter().map(|&member| &program[member]).partition(|member| member.indirection == Indirection::Direct);
+        let (inline, linked): (Vec<_>, Vec<_>) = program[id]
+            .members
+            .iter()
+            .map(|&member| &program[member])
+            .partition(|member| member.indirection == Indirection::Direct);
         for member in inline {
             self.ty(program, member.ty);
             member.initial.iter().for_each(|value| self.expression(program, value));
@@ -142,13 +153,19 @@ impl<'a> Printer<'a> {
     }
 
     /// The file, and the name that each kernel has in it.
-    pub(super) fn file(mut self, module: ModuleId, kernels: &[&'a Kernel]) -> (Printed, Vec<String>) {
+    pub(super) fn file(
+        mut self,
+        module: ModuleId,
+        kernels: &[&'a Kernel],
+    ) -> (Printed, Vec<String>) {
         let program = self.program;
         let mut called = IndexSet::new();
         kernels.iter().for_each(|kernel| self.note_callees(kernel, &mut Vec::new(), &mut called));
         let mut named = Named::default();
         let functions = called.iter().map(|id| &program.device_functions[id]);
-        functions.chain(kernels.iter().copied()).for_each(|function| named.in_function(program, function));
+        functions
+            .chain(kernels.iter().copied())
+            .for_each(|function| named.in_function(program, function));
         let names: Vec<_> = kernels.iter().map(|kernel| self.namer.claim(&kernel.name)).collect();
         for &id in &called {
             self.functions.insert(id, self.namer.claim(&program[id].name.to_lowercase()));
@@ -160,7 +177,9 @@ impl<'a> Printer<'a> {
         self.code.line("namespace fortlift::translated { ");
         self.code.blank();
         self.records(&named.types);
-        for &constant in named.constants.iter().filter(|&&constant| is_file_constant(program, constant)) {
+        for &constant in
+            named.constants.iter().filter(|&&constant| is_file_constant(program, constant))
+        {
             self.constant(constant);
         }
         self.scope.bound.clear();
@@ -170,19 +189,31 @@ impl<'a> Printer<'a> {
         for id in &called {
             self.function(&program.device_functions[id], &self.functions[id].clone(), "__device__");
         }
-        kernels.iter().zip(&names).for_each(|(kernel, name)| self.function(kernel, name, "__global__"));
+        kernels
+            .iter()
+            .zip(&names)
+            .for_each(|(kernel, name)| self.function(kernel, name, "__global__"));
         let mut printed = self.code.finish(2);
-        printed.text = printed.text.replacen("translated { \n", "translated {\n", 1) + "\n}  // namespace fortlift::translated\n";
+        printed.text = printed.text.replacen("translated { \n", "translated {\n", 1)
+            + "\n}  // namespace fortlift::translated\n";
         (printed, names)
     }
 
     /// Adds a function's callees, each after its own. One that is called from inside itself, by
     /// way of others, is noted as needing a prototype.
-    fn note_callees(&mut self, function: &Kernel, open: &mut Vec<ProcId>, called: &mut IndexSet<ProcId>) {
+    fn note_callees(
+        &mut self,
+        function: &Kernel,
+        open: &mut Vec<ProcId>,
+        called: &mut IndexSet<ProcId>,
+    ) {
         let program = self.program;
         walk_calls(&function.body, &mut |call| {
             let id = program.interface(&call.callee);
-            let Some(callee) = program.device_functions.get(&id).filter(|_| !called.contains(&id)) else { return };
+            let Some(callee) = program.device_functions.get(&id).filter(|_| !called.contains(&id))
+            else {
+                return;
+            };
             if open.contains(&id) {
                 self.early.extend((open.last() != Some(&id)).then_some(id));
                 return;
@@ -231,12 +262,20 @@ pub(super) fn is_constant_expression(program: &Program, expr: &Expr) -> bool {
     !expr.any(&mut |part| match &part.kind {
         ExprKind::Variable(variable) => {
             let constant = &program[*variable];
-            constant.storage != Storage::Constant || !constant.initial.as_ref().is_some_and(|value| is_constant_expression(program, value))
+            constant.storage != Storage::Constant
+                || !constant
+                    .initial
+                    .as_ref()
+                    .is_some_and(|value| is_constant_expression(program, value))
         }
         ExprKind::Binary(BinaryOp::Power, ..) => !matches!(part.ty, Type::Integer(_)),
         ExprKind::Binary(BinaryOp::Divide, ..) => matches!(part.ty, Type::Complex(_)),
         ExprKind::Real(value) => !value.is_finite(),
-        ExprKind::Intrinsic(..) | ExprKind::Element(..) | ExprKind::Call(_) | ExprKind::Text(_) | ExprKind::Substring(..) => true,
+        ExprKind::Intrinsic(..)
+        | ExprKind::Element(..)
+        | ExprKind::Call(_)
+        | ExprKind::Text(_)
+        | ExprKind::Substring(..) => true,
         ExprKind::StructureConstructor(values) => values.contains(&None),
         _ => false,
     })
@@ -245,9 +284,13 @@ pub(super) fn is_constant_expression(program: &Program, expr: &Expr) -> bool {
 /// A module's simple constants stand once at the top of the file; each function declares the rest.
 pub(super) fn is_file_constant(program: &Program, constant: VarId) -> bool {
     let Variable { owner, shape, ty, initial, .. } = &program[constant];
-    let names_local = |value: &Expr| value.any(&mut |part| matches!(part.kind, ExprKind::Variable(other) if !is_file_constant(program, other)));
+    let names_local = |value: &Expr| {
+        value.any(&mut |part| matches!(part.kind, ExprKind::Variable(other) if !is_file_constant(program, other)))
+    };
     matches!(owner, Owner::Module(_))
         && *shape == Shape::Scalar
         && matches!(ty, Type::Integer(_) | Type::Real(_) | Type::Logical(_))
-        && initial.as_ref().is_some_and(|value| is_constant_expression(program, value) && !names_local(value))
+        && initial
+            .as_ref()
+            .is_some_and(|value| is_constant_expression(program, value) && !names_local(value))
 }

@@ -38,21 +38,31 @@ impl Printer<'_> {
             self.code.at(statement.span);
             self.code.comments(&statement.comments);
             let first = match &statement.kind {
-                StmtKind::Assign { target: Expr { kind: ExprKind::Variable(variable), .. }, value } if scalars.contains(variable) && !value.mentions(*variable) => Some((*variable, value)),
+                StmtKind::Assign {
+                    target: Expr { kind: ExprKind::Variable(variable), .. },
+                    value,
+                } if scalars.contains(variable) && !value.mentions(*variable) => {
+                    Some((*variable, value))
+                }
                 _ => None,
             };
             scalars.retain(|&scalar| first.is_none_or(|(variable, _)| variable != scalar));
-            for scalar in scalars.extract_if(.., |scalar| mentions(statement, *scalar)).collect::<Vec<_>>() {
+            for scalar in
+                scalars.extract_if(.., |scalar| mentions(statement, *scalar)).collect::<Vec<_>>()
+            {
                 self.declare(scalar);
             }
             let is_last = Some(position) == last;
             match (first, &statement.kind) {
                 (Some((variable, value)), _) => {
-                    let (ty, value, name) = (self.element_type(variable), self.assigned(value), self.bind(variable));
+                    let (ty, value, name) =
+                        (self.element_type(variable), self.assigned(value), self.bind(variable));
                     self.code.line(format!("{ty} {name} = {value};"));
                 }
                 // A scope at the end of another needs no braces of its own.
-                (_, StmtKind::Block { .. } | StmtKind::Associate { .. }) if is_last => self.scope_statement(statement, ends_iteration, false),
+                (_, StmtKind::Block { .. } | StmtKind::Associate { .. }) if is_last => {
+                    self.scope_statement(statement, ends_iteration, false)
+                }
                 _ => self.statement(statement, ends_iteration && is_last),
             }
         }
@@ -65,18 +75,35 @@ impl Printer<'_> {
         if needs_braces {
             self.code.open("");
         }
-        self.scope.constructs.extend(label.map(|label| Construct { label, is_loop: false, ends_iteration, after: None, next: None }));
+        self.scope.constructs.extend(label.map(|label| Construct {
+            label,
+            is_loop: false,
+            ends_iteration,
+            after: None,
+            next: None,
+        }));
         let print = |this: &mut Self| match &statement.kind {
             StmtKind::Block { variables, body, .. } => {
-                let is_late = |variable: &VarId| is_plain_scalar(&program[*variable]) && program[*variable].space != Space::Shared;
-                let (scalars, others): (Vec<_>, Vec<_>) = variables.iter().copied().partition(is_late);
+                let is_late = |variable: &VarId| {
+                    is_plain_scalar(&program[*variable])
+                        && program[*variable].space != Space::Shared
+                };
+                let (scalars, others): (Vec<_>, Vec<_>) =
+                    variables.iter().copied().partition(is_late);
                 // Assumed-size shared arrays start where the automatic ones end.
                 let is_open = |variable: &VarId| matches!(&program[*variable].shape, Shape::Explicit(bounds) if bounds.iter().any(|bounds| bounds.upper.is_none()));
                 for variable in others.into_iter().sorted_by_key(is_open) {
                     this.code.comments(&program[variable].comments);
                     this.declare(variable);
                 }
-                this.statements(body, scalars.into_iter().filter(|&scalar| program[scalar].storage != Storage::Constant).collect(), ends_iteration);
+                this.statements(
+                    body,
+                    scalars
+                        .into_iter()
+                        .filter(|&scalar| program[scalar].storage != Storage::Constant)
+                        .collect(),
+                    ends_iteration,
+                );
             }
             StmtKind::Associate { aliases, body } => {
                 aliases.iter().for_each(|(alias, target)| this.alias(*alias, target));
@@ -99,7 +126,11 @@ impl Printer<'_> {
         let rank = self.program[alias].shape.rank();
         if rank == 0 {
             let (value, name) = (self.value(target), self.bind(alias));
-            let ty = if self.is_variable(target) { "auto&&".into() } else { format!("const {}", self.type_name(target.ty)) };
+            let ty = if self.is_variable(target) {
+                "auto&&".into()
+            } else {
+                format!("const {}", self.type_name(target.ty))
+            };
             return self.code.line(format!("{ty} {name} = {value};"));
         }
         let mut view = self.actual(Some(target), alias, Passing::Sequence, Usage::Written);
@@ -114,16 +145,25 @@ impl Printer<'_> {
         let line = match &statement.kind {
             StmtKind::Nothing | StmtKind::IntrinsicCall(Intrinsic::Conform, _) => return,
             StmtKind::Assign { target, value } => self.assignment(target, value),
-            StmtKind::PointerAssign { pointer, bounds, target } => self.pointer_assignment(pointer, bounds, target),
+            StmtKind::PointerAssign { pointer, bounds, target } => {
+                self.pointer_assignment(pointer, bounds, target)
+            }
             StmtKind::Call(call) => self.call(call),
-            StmtKind::IntrinsicCall(intrinsic, arguments) => self.intrinsic_call(*intrinsic, arguments),
+            StmtKind::IntrinsicCall(intrinsic, arguments) => {
+                self.intrinsic_call(*intrinsic, arguments)
+            }
             StmtKind::If { arms, otherwise } => {
-                let arms: Vec<_> = arms.iter().map(|(condition, body)| (self.value(condition), body)).collect();
+                let arms: Vec<_> =
+                    arms.iter().map(|(condition, body)| (self.value(condition), body)).collect();
                 return self.branches(arms, otherwise, ends_iteration);
             }
-            StmtKind::Select { selector, cases, default } => return self.select(selector, cases, default, ends_iteration),
+            StmtKind::Select { selector, cases, default } => {
+                return self.select(selector, cases, default, ends_iteration);
+            }
             StmtKind::Loop(looped) => return self.loop_statement(looped),
-            StmtKind::Block { .. } | StmtKind::Associate { .. } => return self.scope_statement(statement, ends_iteration, true),
+            StmtKind::Block { .. } | StmtKind::Associate { .. } => {
+                return self.scope_statement(statement, ends_iteration, true);
+            }
             StmtKind::Exit(label) => self.jump(*label, true),
             StmtKind::Cycle(label) => self.jump(*label, false),
             StmtKind::Return => return self.return_statement(),
@@ -133,7 +173,13 @@ impl Printer<'_> {
                     Some(ExprKind::Integer(number)) => format!(" {number}").into_bytes(),
                     _ => Vec::new(),
                 };
-                format!("{}({})", self.builtin("fail"), text_literal(&[if *error { &b"ERROR STOP"[..] } else { b"STOP" }, &code].concat()))
+                format!(
+                    "{}({})",
+                    self.builtin("fail"),
+                    text_literal(
+                        &[if *error { &b"ERROR STOP"[..] } else { b"STOP" }, &code].concat()
+                    )
+                )
             }
             StmtKind::Io(io) => self.print(io),
             StmtKind::Device(device) => match &**device {
@@ -142,7 +188,14 @@ impl Printer<'_> {
                     self.code.open(format!("if ({}())", self.builtin("leads_team")));
                     self.body(body, false);
                     self.code.close();
-                    format!("{}({})", self.builtin("follow_leader"), shared.iter().filter_map(|variable| self.variables.get(variable)).join(", "))
+                    format!(
+                        "{}({})",
+                        self.builtin("follow_leader"),
+                        shared
+                            .iter()
+                            .filter_map(|variable| self.variables.get(variable))
+                            .join(", ")
+                    )
                 }
                 other => unreachable!("offload refuses {other:?} in device code"),
             },
@@ -155,11 +208,18 @@ impl Printer<'_> {
         if target.ty == Type::Character {
             return format!("{}({})", self.builtin("assign"), self.list([target, value]));
         }
-        let is_plain = matches!(target.ty, Type::Integer(_) | Type::Real(_)) && !target.root().is_some_and(|root| self.program[root].attributes.volatile);
+        let is_plain = matches!(target.ty, Type::Integer(_) | Type::Real(_))
+            && !target.root().is_some_and(|root| self.program[root].attributes.volatile);
         let (symbol, value) = match &value.kind {
-            ExprKind::Binary(BinaryOp::Add, left, right) if is_plain && **left == *target => ("+=", &**right),
-            ExprKind::Binary(BinaryOp::Subtract, left, right) if is_plain && **left == *target => ("-=", &**right),
-            ExprKind::Binary(BinaryOp::Multiply, left, right) if is_plain && **left == *target => ("*=", &**right),
+            ExprKind::Binary(BinaryOp::Add, left, right) if is_plain && **left == *target => {
+                ("+=", &**right)
+            }
+            ExprKind::Binary(BinaryOp::Subtract, left, right) if is_plain && **left == *target => {
+                ("-=", &**right)
+            }
+            ExprKind::Binary(BinaryOp::Multiply, left, right) if is_plain && **left == *target => {
+                ("*=", &**right)
+            }
             _ => return format!("{} = {}", self.value(target), self.assigned(value)),
         };
         format!("{} {symbol} {}", self.value(target), self.value(value))
@@ -171,17 +231,32 @@ impl Printer<'_> {
             _ if target.kind == ExprKind::Null => format!("{name} = {{}}"),
             _ if pointer.rank == 0 => format!("{name} = {}", self.address(target)),
             None => format!("{name} = {}", self.value(target)),
-            Some(Bounds { upper: None, .. }) => format!("({name} = {}).start_at({})", self.value(target), self.list(bounds.iter().map(|bounds| &bounds.lower))),
-            Some(_) => format!("{name} = {}<{}>({}).declare({})", self.builtin("sequence"), pointer.rank, self.value(target), self.declared_bounds(bounds)),
+            Some(Bounds { upper: None, .. }) => format!(
+                "({name} = {}).start_at({})",
+                self.value(target),
+                self.list(bounds.iter().map(|bounds| &bounds.lower))
+            ),
+            Some(_) => format!(
+                "{name} = {}<{}>({}).declare({})",
+                self.builtin("sequence"),
+                pointer.rank,
+                self.value(target),
+                self.declared_bounds(bounds)
+            ),
         }
     }
 
     fn print(&mut self, io: &Io) -> String {
-        let format = if let Format::Explicit(format) = &io.format { Some(self.value(format)) } else { None };
+        let format =
+            if let Format::Explicit(format) = &io.format { Some(self.value(format)) } else { None };
         let name = self.builtin(if format.is_some() { "print_formatted" } else { "print" });
         let item = |item: &ListItem| match item {
-            ListItem::Value(value @ Expr { ty: Type::Logical(_), rank: 0, .. }) => Some(format!("Truth{{bool({})}}", self.value(value))),
-            ListItem::Value(value @ Expr { ty: Type::Logical(_), .. }) => Some(format!("{}({})", self.builtin("truths"), self.value(value))),
+            ListItem::Value(value @ Expr { ty: Type::Logical(_), rank: 0, .. }) => {
+                Some(format!("Truth{{bool({})}}", self.value(value)))
+            }
+            ListItem::Value(value @ Expr { ty: Type::Logical(_), .. }) => {
+                Some(format!("{}({})", self.builtin("truths"), self.value(value)))
+            }
             ListItem::Value(value) => Some(self.value(value)),
             ListItem::ImpliedDo(..) => None,
         };
@@ -190,7 +265,8 @@ impl Printer<'_> {
 
     fn branches(&mut self, arms: Vec<(String, &Block)>, otherwise: &Block, ends_iteration: bool) {
         if let ([(condition, body)], []) = (&arms[..], &otherwise[..])
-            && let [Stmt { kind: StmtKind::Exit(label) | StmtKind::Cycle(label), comments, .. }] = &body[..]
+            && let [Stmt { kind: StmtKind::Exit(label) | StmtKind::Cycle(label), comments, .. }] =
+                &body[..]
             && *comments == Default::default()
         {
             let jump = self.jump(*label, matches!(body[0].kind, StmtKind::Exit(_)));
@@ -200,7 +276,11 @@ impl Printer<'_> {
             self.code.open("");
         }
         for (position, (condition, body)) in arms.iter().enumerate() {
-            if position == 0 { self.code.open(format!("if ({condition})")) } else { self.code.reopen(format!("else if ({condition})")) }
+            if position == 0 {
+                self.code.open(format!("if ({condition})"))
+            } else {
+                self.code.reopen(format!("else if ({condition})"))
+            }
             self.body(body, ends_iteration);
         }
         if !otherwise.is_empty() && !arms.is_empty() {
@@ -210,7 +290,13 @@ impl Printer<'_> {
         self.code.close();
     }
 
-    fn select(&mut self, selector: &Expr, cases: &[(Vec<CaseValue>, Block)], default: &Block, ends_iteration: bool) {
+    fn select(
+        &mut self,
+        selector: &Expr,
+        cases: &[(Vec<CaseValue>, Block)],
+        default: &Block,
+        ends_iteration: bool,
+    ) {
         let mut name = self.operand(selector, Binds::Sum);
         if !matches!(selector.kind, ExprKind::Variable(_)) {
             let value = std::mem::replace(&mut name, self.lasting_name("selector"));
@@ -219,56 +305,100 @@ impl Printer<'_> {
         let mut test = |value: &CaseValue, is_alone: bool| match value {
             CaseValue::One(value) => format!("{name} == {}", self.operand(value, Binds::Sum)),
             CaseValue::Between(low, high) => {
-                let ends = [(">=", low), ("<=", high)].into_iter().filter_map(|(symbol, end)| Some(format!("{name} {symbol} {}", self.operand(end.as_ref()?, Binds::Sum))));
+                let ends = [(">=", low), ("<=", high)].into_iter().filter_map(|(symbol, end)| {
+                    Some(format!("{name} {symbol} {}", self.operand(end.as_ref()?, Binds::Sum)))
+                });
                 let ends = ends.collect::<Vec<_>>();
-                if ends.len() > 1 && !is_alone { format!("({})", ends.join(" && ")) } else { ends.join(" && ") }
+                if ends.len() > 1 && !is_alone {
+                    format!("({})", ends.join(" && "))
+                } else {
+                    ends.join(" && ")
+                }
             }
         };
-        let arms = cases.iter().map(|(values, body)| (values.iter().map(|value| test(value, values.len() == 1)).join(" || "), body)).collect();
+        let arms = cases
+            .iter()
+            .map(|(values, body)| {
+                (values.iter().map(|value| test(value, values.len() == 1)).join(" || "), body)
+            })
+            .collect();
         self.branches(arms, default, ends_iteration);
     }
 
     fn jump(&mut self, label: LabelId, leaves: bool) -> String {
         let constructs = &self.scope.constructs;
-        let Some(position) = constructs.iter().rposition(|construct| construct.label == label) else { unreachable!("no jump leaves a kernel") };
+        let Some(position) = constructs.iter().rposition(|construct| construct.label == label)
+        else {
+            unreachable!("no jump leaves a kernel")
+        };
         let is_direct = constructs[position + 1..].iter().all(|construct| !construct.is_loop);
         match (constructs[position].is_loop, leaves) {
             (true, true) if is_direct => return "break".into(),
             (true, false) if is_direct => return "continue".into(),
-            (false, _) if is_direct && constructs[position].ends_iteration => return "continue".into(),
+            (false, _) if is_direct && constructs[position].ends_iteration => {
+                return "continue".into();
+            }
             _ => {}
         }
         let known = if leaves { &constructs[position].after } else { &constructs[position].next };
-        let name = known.clone().unwrap_or_else(|| self.label_name(label, if leaves { "end" } else { "next" }));
+        let name = known
+            .clone()
+            .unwrap_or_else(|| self.label_name(label, if leaves { "end" } else { "next" }));
         let construct = &mut self.scope.constructs[position];
         *(if leaves { &mut construct.after } else { &mut construct.next }) = Some(name.clone());
         format!("goto {name}")
     }
 
     fn label_name(&mut self, label: LabelId, what: &str) -> String {
-        let name = self.program[label].name.as_ref().map(|name| format!("_{}", name.to_lowercase()));
+        let name =
+            self.program[label].name.as_ref().map(|name| format!("_{}", name.to_lowercase()));
         self.lasting_name(&format!("{what}{}", name.unwrap_or_default()))
     }
 
     fn loop_statement(&mut self, looped: &Loop) {
         let axis = looped.directive.as_ref().and_then(|directive| directive.axis);
-        let reductions = looped.directive.iter().filter(|_| axis == Some(Axis::Lanes)).flat_map(|directive| &directive.reductions);
-        let reductions: Vec<_> = reductions.map(|reduction| format!("({}, {});", self.value(&reduction.variable), operator(reduction.op))).collect();
-        reductions.iter().for_each(|arguments| self.code.line(self.builtin("split_among_team") + arguments));
+        let reductions = looped
+            .directive
+            .iter()
+            .filter(|_| axis == Some(Axis::Lanes))
+            .flat_map(|directive| &directive.reductions);
+        let reductions: Vec<_> = reductions
+            .map(|reduction| {
+                format!("({}, {});", self.value(&reduction.variable), operator(reduction.op))
+            })
+            .collect();
+        reductions
+            .iter()
+            .for_each(|arguments| self.code.line(self.builtin("split_among_team") + arguments));
         let mut is_cycled_from_inside = false;
         walk_statements(&looped.body, &mut |inner| {
             if let StmtKind::Loop(inner) = &inner.kind {
-                walk_statements(&inner.body, &mut |jump| is_cycled_from_inside |= jump.kind == StmtKind::Cycle(looped.label));
+                walk_statements(&inner.body, &mut |jump| {
+                    is_cycled_from_inside |= jump.kind == StmtKind::Cycle(looped.label)
+                });
             }
         });
-        self.scope.constructs.push(Construct { label: looped.label, is_loop: true, ends_iteration: false, after: None, next: None });
+        self.scope.constructs.push(Construct {
+            label: looped.label,
+            is_loop: true,
+            ends_iteration: false,
+            after: None,
+            next: None,
+        });
         self.scoped(|this| {
             let mut hidden = None;
             let header = match (&looped.control, axis) {
                 (LoopControl::Counted(range), Some(axis)) => {
-                    let (bounds, ty) = (this.list([&range.first, &range.last].into_iter().chain(&range.step)), this.type_name(range.first.ty));
+                    let (bounds, ty) = (
+                        this.list([&range.first, &range.last].into_iter().chain(&range.step)),
+                        this.type_name(range.first.ty),
+                    );
                     hidden = this.variables.remove(&range.index).map(|name| (range.index, name));
-                    format!("for ({ty} {} : {}({bounds}))", this.bind(range.index), this.builtin(&format!("along_{axis:?}").to_lowercase()))
+                    format!(
+                        "for ({ty} {} : {}({bounds}))",
+                        this.bind(range.index),
+                        this.builtin(&format!("along_{axis:?}").to_lowercase())
+                    )
                 }
                 (LoopControl::Counted(range), None) => this.counted(range, &looped.body),
                 (LoopControl::While(condition), _) => format!("while ({})", this.value(condition)),
@@ -282,7 +412,11 @@ impl Printer<'_> {
             if is_cycled_from_inside {
                 this.code.close();
             }
-            this.scope.constructs.last().and_then(|own| own.next.clone()).inspect(|next| this.code.line(format!("{next}:;")));
+            this.scope
+                .constructs
+                .last()
+                .and_then(|own| own.next.clone())
+                .inspect(|next| this.code.line(format!("{next}:;")));
             this.code.close();
             if let Some((index, name)) = hidden {
                 this.scope.bound.pop();
@@ -292,7 +426,9 @@ impl Printer<'_> {
         if let Some(after) = self.scope.constructs.pop().and_then(|own| own.after) {
             self.code.line(format!("{after}:;"));
         }
-        reductions.iter().for_each(|arguments| self.code.line(self.builtin("reduce_team") + arguments));
+        reductions
+            .iter()
+            .for_each(|arguments| self.code.line(self.builtin("reduce_team") + arguments));
         if axis == Some(Axis::Lanes) {
             self.code.line(self.builtin("sync_team") + "();");
         }
@@ -310,18 +446,31 @@ impl Printer<'_> {
             }
         });
         walk_expressions(body, &mut |expr, access| {
-            let is_input = |callee, position: usize| program.device_functions.get(&callee).is_some_and(|function| function.parameters[position].usage != Usage::Written);
-            let is_kept = matches!(access, Access::Read | Access::Inquire) || matches!(access, Access::Argument(Some(callee), position) if is_input(callee, position));
+            let is_input = |callee, position: usize| {
+                program
+                    .device_functions
+                    .get(&callee)
+                    .is_some_and(|function| function.parameters[position].usage != Usage::Written)
+            };
+            let is_kept = matches!(access, Access::Read | Access::Inquire)
+                || matches!(access, Access::Argument(Some(callee), position) if is_input(callee, position));
             changed.extend(expr.whole().filter(|_| !is_kept && expr.rank == 0));
         });
-        let varies = |bound: &Expr| bound.any(&mut |part| matches!(part.kind, ExprKind::Element(..) | ExprKind::Call(_)) || part.whole().is_some_and(|whole| changed.contains(&whole)));
+        let varies = |bound: &Expr| {
+            bound.any(&mut |part| {
+                matches!(part.kind, ExprKind::Element(..) | ExprKind::Call(_))
+                    || part.whole().is_some_and(|whole| changed.contains(&whole))
+            })
+        };
         let ty = self.type_name(range.first.ty);
         let step = range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step));
         let (first, mut last) = (self.value(&range.first), self.operand(&range.last, Binds::Sum));
         let mut by = range.step.as_ref().map(|step| self.value(step)).unwrap_or_default();
         let mut fix = |this: &mut Self, text: &mut String, what: &str| {
-            let name = this.lasting_name(&format!("{}_{what}", program[range.index].name.to_lowercase()));
-            this.code.line(format!("const {ty} {name} = {};", std::mem::replace(text, name.clone())));
+            let name =
+                this.lasting_name(&format!("{}_{what}", program[range.index].name.to_lowercase()));
+            this.code
+                .line(format!("const {ty} {name} = {};", std::mem::replace(text, name.clone())));
         };
         if varies(&range.last) {
             fix(self, &mut last, "last");
@@ -341,22 +490,37 @@ impl Printer<'_> {
             Some(-1) => (format!("{index} >= {last}"), format!("--{index}")),
             Some(0..) => (format!("{index} <= {last}"), format!("{index} += {by}")),
             Some(_) => (format!("{index} >= {last}"), format!("{index} += {by}")),
-            None => (format!("{by} > 0 ? {index} <= {last} : {index} >= {last}"), format!("{index} += {by}")),
+            None => (
+                format!("{by} > 0 ? {index} <= {last} : {index} >= {last}"),
+                format!("{index} += {by}"),
+            ),
         };
         format!("for ({declared}{index} = {first}; {test}; {next})")
     }
 
     fn unrolls(&self, range: &Range, step: Option<i64>, body: &[Stmt]) -> bool {
         let program = self.program;
-        let Some(trips) = Affine::distance(program, &range.last, &range.first).zip(step).and_then(|(span, step)| (span + step).checked_div(step)) else { return false };
+        let Some(trips) = Affine::distance(program, &range.last, &range.first)
+            .zip(step)
+            .and_then(|(span, step)| (span + step).checked_div(step))
+        else {
+            return false;
+        };
         let (mut size, mut indexes_local) = (0, false);
-        walk_statements(body, &mut |statement| size += if matches!(statement.kind, StmtKind::Loop(_)) { 8 } else { 1 });
+        walk_statements(body, &mut |statement| {
+            size += if matches!(statement.kind, StmtKind::Loop(_)) { 8 } else { 1 }
+        });
         walk_expressions(body, &mut |expr, _| {
             if let ExprKind::Element(array, indices) = &expr.kind
                 && let ExprKind::Variable(array) = array.kind
             {
-                let is_own = self.scope.locals.contains(&array) && program[array].space != Space::Shared && !is_automatic(program, array);
-                indexes_local |= is_own && constant_count(program, array).is_some_and(|count| count <= LARGEST_IN_REGISTERS) && indices.iter().any(|index| index.mentions(range.index));
+                let is_own = self.scope.locals.contains(&array)
+                    && program[array].space != Space::Shared
+                    && !is_automatic(program, array);
+                indexes_local |= is_own
+                    && constant_count(program, array)
+                        .is_some_and(|count| count <= LARGEST_IN_REGISTERS)
+                    && indices.iter().any(|index| index.mentions(range.index));
             }
         });
         indexes_local && trips > 1 && trips.saturating_mul(size) <= LARGEST_UNROLLED

@@ -18,7 +18,13 @@ impl Printer<'_> {
                 self.region("data", clauses, control.condition.as_ref(), body);
             }
             DeviceStmt::HostData { variables, if_present, condition, body } => {
-                let used = variables.iter().map(|variable| DataClause { action: DataAction::Present, data: variable.clone() }).collect_vec();
+                let used = variables
+                    .iter()
+                    .map(|variable| DataClause {
+                        action: DataAction::Present,
+                        data: variable.clone(),
+                    })
+                    .collect_vec();
                 let clauses = self.clauses(used.iter()).replace(".present(", ".use_device(");
                 let option = if *if_present && !clauses.is_empty() { ".if_present()" } else { "" };
                 self.region("host_data", format!("{option}{clauses}"), condition.as_ref(), body);
@@ -32,24 +38,39 @@ impl Printer<'_> {
                     MoveKind::Update { if_present: true } => "update().if_present()",
                 };
                 // A variable that is also deleted must be copied out first.
-                let clauses = self.clauses(clauses.iter().sorted_by_key(|clause| matches!(clause.action, DataAction::Delete | DataAction::Create { .. })));
+                let clauses = self.clauses(clauses.iter().sorted_by_key(|clause| {
+                    matches!(clause.action, DataAction::Delete | DataAction::Create { .. })
+                }));
                 if !clauses.is_empty() {
-                    self.when(control.condition.as_ref(), |_| vec![format!("device::{directive}{clauses};")]);
+                    self.when(control.condition.as_ref(), |_| {
+                        vec![format!("device::{directive}{clauses};")]
+                    });
                 }
             }
             DeviceStmt::Wait(Control { queue: Some(_), .. }) => {}
-            DeviceStmt::Wait(control) => self.when(control.condition.as_ref(), |_| vec!["device::wait();".into()]),
-            DeviceStmt::Configure { kind, device_number, default_async, condition } => self.when(condition.as_ref(), |this| {
-                let mut calls = device_number.iter().map(|number| format!("device::select({});", this.typed(number))).collect_vec();
-                let queue = default_async.iter().map(|queue| this.value(&queue.clone().converted(Type::INTEGER)));
-                calls.extend(queue.map(|queue| format!("rt::library::openacc::acc_set_default_async({queue});")));
-                calls.extend(match kind {
-                    ConfigureKind::Init => Some("device::init();".into()),
-                    ConfigureKind::Shutdown => Some("device::wait();".into()),
-                    ConfigureKind::Set => None,
-                });
-                calls
-            }),
+            DeviceStmt::Wait(control) => {
+                self.when(control.condition.as_ref(), |_| vec!["device::wait();".into()])
+            }
+            DeviceStmt::Configure { kind, device_number, default_async, condition } => {
+                self.when(condition.as_ref(), |this| {
+                    let mut calls = device_number
+                        .iter()
+                        .map(|number| format!("device::select({});", this.typed(number)))
+                        .collect_vec();
+                    let queue = default_async
+                        .iter()
+                        .map(|queue| this.value(&queue.clone().converted(Type::INTEGER)));
+                    calls.extend(queue.map(|queue| {
+                        format!("rt::library::openacc::acc_set_default_async({queue});")
+                    }));
+                    calls.extend(match kind {
+                        ConfigureKind::Init => Some("device::init();".into()),
+                        ConfigureKind::Shutdown => Some("device::wait();".into()),
+                        ConfigureKind::Set => None,
+                    });
+                    calls
+                })
+            }
             DeviceStmt::Launch(launch) => self.launch(launch),
             DeviceStmt::Compute(_) | DeviceStmt::Chevron { .. } | DeviceStmt::Leader { .. } => {
                 self.code.line(self.unprintable("a region that was not offloaded") + ";");
@@ -59,14 +80,21 @@ impl Printer<'_> {
 
     fn when(&mut self, condition: Option<&Expr>, lines: impl FnOnce(&mut Self) -> Vec<String>) {
         let lines = lines(self);
-        let condition = condition.filter(|_| !lines.is_empty()).map(|condition| self.condition(condition));
+        let condition =
+            condition.filter(|_| !lines.is_empty()).map(|condition| self.condition(condition));
         condition.iter().for_each(|condition| self.code.open(format!("if {condition}")));
         lines.into_iter().for_each(|line| self.code.line(line));
         condition.iter().for_each(|_| self.code.close());
     }
 
     /// A directive whose guard lasts while `body` runs.
-    fn region(&mut self, directive: &str, clauses: String, condition: Option<&Expr>, body: &[Stmt]) {
+    fn region(
+        &mut self,
+        directive: &str,
+        clauses: String,
+        condition: Option<&Expr>,
+        body: &[Stmt],
+    ) {
         if clauses.is_empty() {
             return self.block(body);
         }
@@ -98,8 +126,13 @@ impl Printer<'_> {
                 DataAction::UpdateDevice => "device",
                 DataAction::DevicePtr | DataAction::Attach | DataAction::Detach => continue,
             };
-            let mut wholes = std::iter::successors(Some(data), |part| part.parent()).filter_map(Expr::whole).map(|whole| &self.program[whole]);
-            if wholes.any(|whole| whole.storage == Storage::Constant || !matches!(whole.space, Space::Host | Space::Pinned)) {
+            let mut wholes = std::iter::successors(Some(data), |part| part.parent())
+                .filter_map(Expr::whole)
+                .map(|whole| &self.program[whole]);
+            if wholes.any(|whole| {
+                whole.storage == Storage::Constant
+                    || !matches!(whole.space, Space::Host | Space::Pinned)
+            }) {
                 continue;
             }
             calls += &format!(".{method}({})", self.part_if_present(data));
@@ -110,8 +143,17 @@ impl Printer<'_> {
     /// A clause on a part of an absent argument does nothing.
     fn part_if_present(&mut self, data: &Expr) -> String {
         let text = self.data(data);
-        let Some(root) = data.root().filter(|&root| self.program[root].attributes.optional && data.parent().is_some()) else { return text };
-        let is_present = self.operand(&Expr::intrinsic(Intrinsic::Present, [self.program.reference(root)], Type::LOGICAL));
+        let Some(root) = data
+            .root()
+            .filter(|&root| self.program[root].attributes.optional && data.parent().is_some())
+        else {
+            return text;
+        };
+        let is_present = self.operand(&Expr::intrinsic(
+            Intrinsic::Present,
+            [self.program.reference(root)],
+            Type::LOGICAL,
+        ));
         format!("&{is_present}.then(|| Data::place({text}))")
     }
 
@@ -120,13 +162,24 @@ impl Printer<'_> {
         let mut settings = vec![("work_bytes", workspace), ("team_bytes", team_space)];
         let mut text = format!("kernels::{}", static_name(&self.program[*kernel]));
         match extent {
-            Extent::Trips(trips) => drop(settings.splice(0..0, ["along_x", "along_y", "along_z"].into_iter().zip(trips))),
+            Extent::Trips(trips) => drop(
+                settings.splice(0..0, ["along_x", "along_y", "along_z"].into_iter().zip(trips)),
+            ),
             Extent::Chevrons(chevrons) => {
-                text += &format!(".chevrons({}, {})", self.readable_data(&chevrons.grid), self.readable_data(&chevrons.block));
-                settings.extend((chevrons.shared_bytes.as_ref().and_then(Expr::as_integer) != Some(0)).then_some(("shared_bytes", &chevrons.shared_bytes)));
+                text += &format!(
+                    ".chevrons({}, {})",
+                    self.readable_data(&chevrons.grid),
+                    self.readable_data(&chevrons.block)
+                );
+                settings.extend(
+                    (chevrons.shared_bytes.as_ref().and_then(Expr::as_integer) != Some(0))
+                        .then_some(("shared_bytes", &chevrons.shared_bytes)),
+                );
             }
         }
-        for (method, value) in settings.into_iter().filter_map(|(method, value)| Some((method, value.as_ref()?))) {
+        for (method, value) in
+            settings.into_iter().filter_map(|(method, value)| Some((method, value.as_ref()?)))
+        {
             text += &format!(".{method}({})", self.typed(value));
         }
         let operands = operands.iter().map(|(operand, _)| self.data(operand)).join(", ");
@@ -137,7 +190,11 @@ impl Printer<'_> {
     pub fn start_module(&mut self, module: ModuleId) {
         let Module { variables, declares, .. } = &self.program[module];
         variables.iter().for_each(|&variable| self.after_declaration(variable));
-        let lasting = declares.iter().filter(|clause| !self.follows_allocation(clause)).map(|clause| self.with_initial_value(clause)).collect_vec();
+        let lasting = declares
+            .iter()
+            .filter(|clause| !self.follows_allocation(clause))
+            .map(|clause| self.with_initial_value(clause))
+            .collect_vec();
         let clauses = self.clauses(lasting.iter());
         if !clauses.is_empty() {
             self.code.line(format!("device::data(){clauses}.keep();"));
@@ -146,28 +203,53 @@ impl Printer<'_> {
 
     /// Static device data starts with the value that its declaration gives.
     fn with_initial_value(&self, clause: &DataClause) -> DataClause {
-        let is_static = clause.data.root().is_some_and(|root| matches!(self.program[root].storage, Storage::Static | Storage::Area(..)));
-        let is_created = matches!(clause.action, DataAction::Create { .. } | DataAction::DeviceResident);
-        DataClause { action: if is_static && is_created { DataAction::CopyIn } else { clause.action }, data: clause.data.clone() }
+        let is_static = clause.data.root().is_some_and(|root| {
+            matches!(self.program[root].storage, Storage::Static | Storage::Area(..))
+        });
+        let is_created =
+            matches!(clause.action, DataAction::Create { .. } | DataAction::DeviceResident);
+        DataClause {
+            action: if is_static && is_created { DataAction::CopyIn } else { clause.action },
+            data: clause.data.clone(),
+        }
     }
 
     /// Whether a `declare` clause gives a variable a device copy at each ALLOCATE.
     fn follows_allocation(&self, clause: &DataClause) -> bool {
-        let is_lasting = matches!(clause.action, DataAction::Create { .. } | DataAction::DeviceResident | DataAction::CopyIn | DataAction::Link);
-        is_lasting && clause.data.root().is_some_and(|root| self.program[root].indirection != Indirection::Direct && self.program[root].storage != Storage::Dummy)
+        let is_lasting = matches!(
+            clause.action,
+            DataAction::Create { .. }
+                | DataAction::DeviceResident
+                | DataAction::CopyIn
+                | DataAction::Link
+        );
+        is_lasting
+            && clause.data.root().is_some_and(|root| {
+                self.program[root].indirection != Indirection::Direct
+                    && self.program[root].storage != Storage::Dummy
+            })
     }
 
     /// At the start of a procedure, after its declarations.
     pub fn procedure_declares(&mut self, procedure: ProcId) {
         let program = self.program;
         let is_static = |clause: &DataClause| {
-            let is_created = matches!(clause.action, DataAction::Create { .. } | DataAction::DeviceResident);
-            is_created && clause.data.root().is_some_and(|root| matches!(program[root].storage, Storage::Static | Storage::Area(..)))
+            let is_created =
+                matches!(clause.action, DataAction::Create { .. } | DataAction::DeviceResident);
+            is_created
+                && clause.data.root().is_some_and(|root| {
+                    matches!(program[root].storage, Storage::Static | Storage::Area(..))
+                })
         };
-        let declares = program[procedure].declares.iter().filter(|clause| !self.follows_allocation(clause));
+        let declares =
+            program[procedure].declares.iter().filter(|clause| !self.follows_allocation(clause));
         let (lasting, scoped): (Vec<_>, Vec<_>) = declares.partition(|clause| is_static(clause));
-        let lasting = lasting.into_iter().map(|clause| self.with_initial_value(clause)).collect_vec();
-        for (clauses, before, after) in [(self.clauses(lasting.iter()), "", ".keep()"), (self.clauses(scoped.into_iter()), "let _declared = ", "")] {
+        let lasting =
+            lasting.into_iter().map(|clause| self.with_initial_value(clause)).collect_vec();
+        for (clauses, before, after) in [
+            (self.clauses(lasting.iter()), "", ".keep()"),
+            (self.clauses(scoped.into_iter()), "let _declared = ", ""),
+        ] {
             if !clauses.is_empty() && matches!(program[procedure].target, Target::Host) {
                 self.code.line(format!("{before}device::data(){clauses}{after};"));
             }
@@ -177,15 +259,24 @@ impl Printer<'_> {
     /// After the declaration of a local or saved variable, on each entry to its scope.
     pub fn after_declaration(&mut self, variable: VarId) {
         let declared = &self.program[variable];
-        if declared.indirection == Indirection::Direct && matches!(declared.storage, Storage::Local | Storage::Static) {
-            self.place_in_its_space(&self.program.reference(variable), declared.storage == Storage::Local && declared.initial.is_none());
+        if declared.indirection == Indirection::Direct
+            && matches!(declared.storage, Storage::Local | Storage::Static)
+        {
+            self.place_in_its_space(
+                &self.program.reference(variable),
+                declared.storage == Storage::Local && declared.initial.is_none(),
+            );
         }
     }
 
     fn place_in_its_space(&mut self, object: &Expr, is_undefined: bool) {
         let Some(whole) = object.whole().filter(|_| object.rank > 0) else { return };
         let call = match self.program[whole].space {
-            Space::Device | Space::Constant if is_undefined && !matches!(object.ty, Type::Derived(_) | Type::Class(_)) => "reside_undefined",
+            Space::Device | Space::Constant
+                if is_undefined && !matches!(object.ty, Type::Derived(_) | Type::Class(_)) =>
+            {
+                "reside_undefined"
+            }
             Space::Device | Space::Constant => "reside",
             Space::Pinned => "page_lock",
             _ => return,
@@ -212,7 +303,10 @@ impl Printer<'_> {
             Owner::Procedure(procedure) => &self.program[procedure].declares,
             Owner::Type(_) => return,
         };
-        if declares.iter().any(|clause| clause.data.root() == Some(variable) && self.follows_allocation(clause)) {
+        if declares
+            .iter()
+            .any(|clause| clause.data.root() == Some(variable) && self.follows_allocation(clause))
+        {
             let data = self.data(object);
             self.code.line(format!("device::data().create({data}).keep();"));
         }
