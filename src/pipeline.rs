@@ -33,6 +33,8 @@ pub struct Input {
 pub struct Session {
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
+    /// What the files use of modules that come compiled.
+    compiled: Vec<ast::File>,
 }
 
 impl Session {
@@ -56,17 +58,26 @@ impl Session {
                 syntax::parse_file(path, text.clone(), &mut self.sources, options, read)
             })
             .unzip();
-        self.record(found.concat()).map(|()| files)
+        self.record(found.concat())?;
+        let folders = inputs.iter().flat_map(|input| &input.options.include_folders);
+        let folders: Vec<&str> =
+            itertools::Itertools::unique(folders.map(String::as_str)).collect();
+        let (compiled, found) = syntax::compiled_modules(&files, &folders, &mut self.sources, read);
+        self.compiled = compiled;
+        self.record(found).map(|()| files)
     }
 
     /// Gives the IR in its full form.
     pub fn analyse(&mut self, files: &[ast::File], options: &sema::Options) -> Option<Program> {
-        let (program, found) = sema::analyse(files, &mut self.sources, options);
+        let files: Vec<_> = self.compiled.iter().chain(files).collect();
+        let (program, found) = sema::analyse(&files, &mut self.sources, options);
         self.record(found).map(|()| program)
     }
 
     /// Gives the IR in its normal form, with kernels.
     pub fn transform(&mut self, mut program: Program) -> Option<Program> {
+        self.record(crate::analysis::check_bridges(&program))?;
+        transform::export::run(&mut program);
         self.record(transform::normalize::run(&mut program))?;
         self.record(transform::offload::run(&mut program))?;
         Some(program)

@@ -21,7 +21,9 @@ static SOURCE_MAP: OnceLock<&'static [SourceFile]> = OnceLock::new();
 
 /// Installs the source map, through which panics such as a division by zero are reported too.
 pub(crate) fn install(source_map: &'static [SourceFile]) {
-    SOURCE_MAP.get_or_init(|| source_map);
+    if SOURCE_MAP.set(source_map).is_err() {
+        return;
+    }
     std::panic::set_hook(Box::new(|panic| {
         let payload = panic.payload();
         let formatted = payload.downcast_ref::<String>().map(String::as_str);

@@ -2,6 +2,7 @@
 //!
 //! A translated program has one host thread, and so has this crate's state.
 
+pub mod bridge;
 pub mod device;
 pub mod failure;
 pub mod intrinsics;

@@ -80,3 +80,8 @@ pub fn device_only<T>(what: &str) -> T {
 pub fn missing<T>() -> T {
     failure::fail("this call has fewer arguments than the procedure")
 }
+
+#[track_caller]
+pub fn unsupported<T>(what: &str) -> T {
+    failure::fail(format_args!("{what} is not supported"))
+}

@@ -1,5 +1,6 @@
 //! Facts about the IR. Nothing here changes it.
 
+mod bridges;
 mod calls;
 mod dependence;
 mod effects;
@@ -7,6 +8,7 @@ mod flow;
 mod storage;
 mod uses;
 
+pub use bridges::{bridge_obstacle, check_bridges, is_c_symbol};
 pub use calls::{device_procedures, walk_calls};
 pub use dependence::*;
 pub use effects::{Effects, has_descriptors};

@@ -135,3 +135,19 @@ impl Program {
         }
     }
 }
+
+impl StorageArea {
+    /// The symbol of the outside variable that it stands for.
+    pub fn linked_symbol(&self) -> Option<&str> {
+        self.name.strip_prefix("_linked_")
+    }
+
+    /// The symbol that gfortran gives a COMMON block.
+    pub fn common_symbol(&self) -> Name {
+        if self.name == "blank_common" {
+            "__BLNK__".into()
+        } else {
+            format!("{}_", self.name.to_lowercase()).into()
+        }
+    }
+}

@@ -34,6 +34,10 @@ pub struct Program {
     pub device_functions: rustc_hash::FxHashMap<ProcId, Kernel>,
     pub remarks: Vec<Remark>,
     pub main: Option<ProcId>,
+    /// The procedures that outside code may call, with their linker symbols.
+    pub exports: Vec<(ProcId, Name)>,
+    /// The storage that outside code may use, with its linker symbols.
+    pub exported_areas: Vec<(AreaId, Name)>,
 }
 
 macro_rules! index_by_handle {
@@ -208,7 +212,8 @@ pub enum Length {
     Deferred,
 }
 
-/// A COMMON block, or the storage of one set of equivalenced variables. Always static.
+/// A COMMON block, or the storage of one set of equivalenced variables. Always static. A block
+/// named `_linked_SYMBOL` is the variable of outside code with that linker symbol.
 #[derive(Clone, Debug)]
 pub struct StorageArea {
     pub name: Name,

@@ -76,6 +76,7 @@ fn inputs(config: &mut Config) -> Result<(Vec<Input>, bool)> {
         }
     }
     ensure!(!inputs.is_empty(), "found no Fortran source files");
+    super::mpi::add_flags(config, &mut inputs);
     Ok((inputs, searched))
 }
 

@@ -6,6 +6,7 @@ pub mod device;
 mod discover;
 pub mod installation;
 mod job;
+mod mpi;
 pub mod output;
 pub mod partial;
 pub mod skeleton;

@@ -54,7 +54,7 @@ impl Default for Options {
 
 /// After an error the program is incomplete, and no later stage may see it.
 pub fn analyse(
-    files: &[ast::File],
+    files: &[&ast::File],
     sources: &mut Sources,
     options: &Options,
 ) -> (Program, Vec<Diagnostic>) {
@@ -75,7 +75,7 @@ pub fn analyse(
         pointees: Default::default(),
         body: Default::default(),
     };
-    analyser.analyse_all(files, &libraries, sources);
+    analyser.analyse_all(files, &libraries.iter().collect::<Vec<_>>(), sources);
     let Analyser { program, mut diagnostics, .. } = analyser;
     diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, diagnostic.span));
     diagnostics.dedup();

@@ -40,7 +40,7 @@ pub(super) fn intrinsic_key(name: &str) -> Key {
 
 /// Parses the built-in modules that the files need.
 pub(super) fn parse_libraries(
-    files: &[ast::File],
+    files: &[&ast::File],
     sources: &mut Sources,
 ) -> (Vec<ast::File>, Vec<Diagnostic>) {
     let units = || files.iter().flat_map(|file| &file.units);
@@ -109,8 +109,8 @@ fn each_use<'a>(unit: &'a ast::Unit, visit: &mut dyn FnMut(&'a ast::Use)) {
 impl<'a> Analyser<'a> {
     pub(super) fn analyse_all(
         &mut self,
-        files: &'a [ast::File],
-        libraries: &'a [ast::File],
+        files: &[&'a ast::File],
+        libraries: &[&'a ast::File],
         sources: &Sources,
     ) {
         let mut scopes = Vec::new();
@@ -141,7 +141,7 @@ impl<'a> Analyser<'a> {
     }
 
     /// The modules of these files, each after those that it uses.
-    fn in_order(&mut self, files: &'a [ast::File]) -> Vec<(&'a ast::Unit, bool)> {
+    fn in_order(&mut self, files: &[&'a ast::File]) -> Vec<(&'a ast::Unit, bool)> {
         let mut graph = DiGraph::<(&ast::Unit, bool), Span>::new();
         let mut nodes = FxHashMap::default();
         for (unit, cuda) in

@@ -151,6 +151,15 @@ impl<'a> Analyser<'a> {
         if let Some(first) = first {
             self.duplicate(name, self.program[first].span);
         }
+        let module = &self.program[self.here().module];
+        if self.procedure().is_none() && module.kind != ModuleKind::Library {
+            let symbol = match is_external || heading.is_some_and(|heading| heading.bind.is_some())
+            {
+                true => linker_symbol(name, heading),
+                false => format!("__{}_MOD_{}", module.name.to_lowercase(), name.key).into(),
+            };
+            self.program.exports.push((id, symbol));
+        }
         if heading.is_some_and(|heading| heading.bind.is_some()) {
             self.externals.defined.insert(linker_symbol(name, heading), id);
         }
@@ -507,7 +516,16 @@ impl<'a> Analyser<'a> {
         let all: Vec<_> = self.program.procedures.iter().map(|(id, _)| id).collect();
         for id in all {
             if self.program[self.program[id].module].kind != ModuleKind::Library {
-                let _ = self.declare_heading(id);
+                let known = self.diagnostics.len();
+                if self.declare_heading(id).is_err()
+                    && matches!(self.program[id].kind, ProcedureKind::Foreign(_))
+                {
+                    // An interface that nothing calls may describe what cannot be translated.
+                    let found = self.diagnostics.split_off(known);
+                    self.diagnostics
+                        .extend(found.into_iter().filter(|found| found.code != "unsupported"));
+                    self.program[id].kind = ProcedureKind::Interface;
+                }
             } else if self.definitions.all.get(&id).is_some_and(|definition| !definition.is_lowered)
             {
                 self.program[id].kind = ProcedureKind::Interface;

@@ -5,6 +5,7 @@
 
 pub mod ast;
 mod blocks;
+mod compiled;
 mod cursor;
 mod declaration;
 mod directive;
@@ -14,6 +15,8 @@ mod io;
 mod item;
 mod statement;
 mod units;
+
+pub use compiled::compiled_modules;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::{Form, Sources, read_lines};

@@ -1,4 +1,5 @@
 //! IR to IR.
 
+pub mod export;
 pub mod normalize;
 pub mod offload;

@@ -79,6 +79,12 @@ pub fn flush_all() {
     for_each_unit(|unit| Ok(unit.stream.flush()?));
 }
 
+/// Writes out standard output, before something else writes to it.
+pub(crate) fn flush_output() {
+    // A failure shows again at the next statement or at the end.
+    unit::find(OUTPUT).and_then(|unit| unit.try_borrow_mut().ok()?.stream.flush().ok());
+}
+
 /// Ends open records and flushes, as the program ends. Says whether all was written.
 pub(crate) fn close_all() -> bool {
     for_each_unit(|unit| unit.end_record().and_then(|()| Ok(unit.stream.flush()?)))

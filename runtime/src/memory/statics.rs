@@ -87,6 +87,23 @@ impl Area {
         Self(place)
     }
 
+    /// A COMMON block that outside code may have too, under this linker symbol.
+    pub fn shared(symbol: &std::ffi::CStr, bytes: usize) -> Self {
+        // SAFETY: every unit that declares a named block gives it the same size.
+        crate::bridge::find_symbol(symbol)
+            .map_or_else(|| Self::new(bytes), |start| unsafe { Self::at(start, bytes) })
+    }
+
+    /// Storage that outside code owns.
+    ///
+    /// # Safety
+    /// That many bytes must be at `start` for the rest of the run.
+    pub unsafe fn at(start: *mut u8, bytes: usize) -> Self {
+        let mut place = Place { rank: 1, ..Place::scalar(start, 1, i8::INFO) };
+        place.dims[0] = Dim { lower: 1, extent: bytes as i64, stride: 1 };
+        Self(place)
+    }
+
     #[track_caller]
     fn view(&self, offset: usize, mut place: Place, dims: &[Dim]) -> Place {
         let mut stride = place.element_bytes as i64;

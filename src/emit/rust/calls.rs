@@ -55,13 +55,6 @@ impl Printer<'_> {
         format!("{}({})", self.item(Item::Procedure(id)), arguments.join(", "))
     }
 
-    fn foreign_call(&mut self, id: ProcId, _actuals: &[Option<Expr>]) -> String {
-        self.unprintable(format_args!(
-            "a call of the foreign procedure `{}`",
-            self.program[id].name
-        ))
-    }
-
     /// A variable of the host, for an internal procedure.
     fn captured(&mut self, outer: VarId) -> String {
         let (wanted, variable) = (self.capture_binding(outer), self.program.reference(outer));
@@ -232,6 +225,10 @@ impl Printer<'_> {
 
     /// A `Place` as the argument for a dummy.
     pub fn unpacked(&mut self, place: &str, dummy: VarId) -> String {
+        if matches!(self.program[dummy].owner, Owner::Procedure(id) if matches!(self.program[id].kind, ProcedureKind::Foreign(_)))
+        {
+            return self.forwarded(place, dummy);
+        }
         let (variable, convention) =
             (&self.program[dummy], self.facts.convention(self.program, dummy));
         let is_ranked = matches!(variable.shape, Shape::Assumed(_) | Shape::Scalar);

@@ -52,8 +52,16 @@ pub fn files(program: &Program, sources: &Sources, has_kernels: bool) -> Vec<Rus
         common.storage_areas();
         printers.insert("common".to_owned(), common);
     }
-    let wanted =
+    let mut wanted: BTreeSet<Item> =
         printers.values().chain([&root]).flat_map(|printer| &printer.wanted).copied().collect();
+    wanted.extend(program.exports.iter().map(|(id, _)| Item::Export(*id)));
+    if wanted.iter().any(|item| item.is_bridge(program)) {
+        let mut foreign = root.sibling(None);
+        foreign.bridges(&wanted);
+        wanted.extend(&foreign.wanted);
+        printers.insert("foreign".to_owned(), foreign);
+    }
+    let wanted = wanted.into_iter().filter(|item| !item.is_bridge(program)).collect();
     printers.extend(libraries(&root, wanted));
 
     let mut modules: BTreeSet<String> = printers.keys().cloned().collect();
@@ -64,6 +72,13 @@ pub fn files(program: &Program, sources: &Sources, has_kernels: bool) -> Vec<Rus
         let mut header = Code::default();
         header.comments(&printer.module.map(|id| program[id].comments.clone()).unwrap_or_default());
         header.end_comments();
+        if name == "foreign"
+            || name == "common"
+                && (!program.exported_areas.is_empty()
+                    || program.areas.values().any(|area| area.linked_symbol().is_some()))
+        {
+            header.line("#![allow(unsafe_code, clashing_extern_declarations, improper_ctypes, improper_ctypes_definitions)]");
+        }
         header.blank();
         files.push(printer.finish(&name, header, true));
     }
@@ -118,7 +133,7 @@ fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Pri
                 }
                 Item::Adapter(id) => printer.adapter(id),
                 Item::Type(id) if !is_native(id) => printer.derived_type(id),
-                Item::Procedure(_) | Item::Type(_) => {}
+                Item::Procedure(_) | Item::Type(_) | Item::Export(_) => {}
             }
             pending.extend(&printer.wanted);
             printer
@@ -175,18 +190,90 @@ impl Printer<'_> {
         }
     }
 
+    fn bridges(&mut self, wanted: &BTreeSet<Item>) {
+        self.code.line("#[allow(unused_imports)]");
+        self.code.line("use fortlift_rt::bridge::{self, Address};");
+        self.code.blank();
+        for &item in wanted.iter().filter(|item| item.is_bridge(self.program)) {
+            match item {
+                Item::Adapter(id) => {
+                    self.adapter(id);
+                    if !wanted.contains(&Item::Procedure(id)) {
+                        self.import_bridge(id);
+                    }
+                }
+                Item::Export(id) => self.export_bridge(id),
+                Item::Procedure(id) => self.import_bridge(id),
+                Item::Variable(_) | Item::Type(_) => {}
+            }
+        }
+    }
+
     fn storage_areas(&mut self) {
+        let has_outside_code = self
+            .program
+            .procedures
+            .values()
+            .any(|procedure| matches!(procedure.kind, ProcedureKind::Foreign(_)));
+        let exported: BTreeMap<_, _> = self.program.exported_areas.iter().cloned().collect();
+        let mut storage = Code::default();
         self.code.open("globals!");
         for (id, area) in self.program.areas.iter() {
-            self.code.line(format!(
-                "pub {}: Area = Area::new({});",
-                self.symbols.area(id),
-                area.bytes
-            ));
+            let (name, bytes) = (self.symbols.area(id), area.bytes);
+            if let Some(symbol) = area.linked_symbol() {
+                self.code.open(format!("pub {name}: Area ="));
+                self.code.open("unsafe extern \"C\"");
+                self.code.line(format!("#[link_name = {symbol:?}]"));
+                self.code.line("static mut START: u8;");
+                self.code.close();
+                self.code.comment(" SAFETY: the variable's module gives it this size.");
+                self.code.line(format!("unsafe {{ Area::at(&raw mut START, {bytes}) }}"));
+                self.code.close_with(";");
+            } else if let Some(symbol) = exported.get(&id) {
+                self.code.open(format!("pub {name}: Area ="));
+                self.code
+                    .comment(" SAFETY: it has the size that the variable's declaration gives it.");
+                self.code.line(format!(
+                    "unsafe {{ Area::at((&raw mut symbols::{name}).cast(), {bytes}) }}"
+                ));
+                self.code.close_with(";");
+                storage.line(format!("#[unsafe(export_name = {:?})]", symbol.as_str()));
+                storage.line(format!(
+                    "pub static mut {name}: [u128; {0}] = [0; {0}];",
+                    bytes.div_ceil(16).max(1)
+                ));
+            } else if area.is_common && has_outside_code {
+                self.code.line(format!(
+                    "pub {name}: Area = Area::shared(c{:?}, {bytes});",
+                    area.common_symbol().as_str()
+                ));
+            } else {
+                self.code.line(format!("pub {name}: Area = Area::new({bytes});"));
+            }
         }
         self.code.close();
         let blocks = self.program.areas.values().map(|area| &area.initialise).collect_vec();
-        if blocks.iter().all(|block| block.is_empty()) {
+        let has_values = blocks.iter().any(|block| !block.is_empty());
+        if !storage.is_empty() {
+            self.code.blank();
+            self.code.open("mod symbols");
+            self.code.append(storage);
+            if has_values && self.program.main.is_none() {
+                self.code.blank();
+                self.code.comment(
+                    " Outside code may read the initial values before it calls anything here.",
+                );
+                self.code.line("#[used]");
+                self.code.line("#[unsafe(link_section = \".init_array\")]");
+                self.code.line("static ON_LOAD: extern \"C\" fn() = on_load;");
+                self.code.blank();
+                self.code.open("extern \"C\" fn on_load()");
+                self.code.line("super::initialise();");
+                self.code.close();
+            }
+            self.code.close();
+        }
+        if !has_values {
             return;
         }
         self.bind_area_variables(&blocks);

@@ -11,6 +11,7 @@ mod device;
 mod expressions;
 mod facts;
 mod files;
+mod foreign;
 mod intrinsics;
 mod io;
 mod loops;

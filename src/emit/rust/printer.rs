@@ -173,12 +173,14 @@ impl<'p> Printer<'p> {
     /// The path of an item from this file.
     pub fn item(&mut self, item: Item) -> String {
         let (module, name) = self.symbols.item(item);
-        let is_foreign = matches!(item, Item::Procedure(id) | Item::Adapter(id)
-            if matches!(self.program[id].kind, ProcedureKind::Foreign(_)));
+        let is_foreign = item.is_bridge(self.program);
         if is_foreign || self.program[module].kind == ModuleKind::Library {
             self.wanted.insert(item);
         }
         if is_foreign {
+            if self.module.is_none() {
+                return format!("self::{name}");
+            }
             self.import("foreign");
             return format!("foreign::{name}");
         }

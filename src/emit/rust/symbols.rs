@@ -50,7 +50,8 @@ const RUNTIME_TYPES: [&str; 33] = [
     "Clone",
 ];
 
-const OWN_MODULES: [&str; 20] = [
+const OWN_MODULES: [&str; 21] = [
+    "bridge",
     "common",
     "core",
     "device",
@@ -87,6 +88,21 @@ pub enum Item {
     Procedure(ProcId),
     /// What an indirect call of the procedure goes through.
     Adapter(ProcId),
+    /// What outside code calls it through.
+    Export(ProcId),
+}
+
+impl Item {
+    /// Whether it belongs in `src/foreign.rs`.
+    pub fn is_bridge(self, program: &Program) -> bool {
+        match self {
+            Self::Procedure(id) | Self::Adapter(id) => {
+                matches!(program[id].kind, ProcedureKind::Foreign(_))
+            }
+            Self::Export(_) => true,
+            Self::Variable(_) | Self::Type(_) => false,
+        }
+    }
 }
 
 pub struct Symbols {
@@ -110,7 +126,11 @@ impl Symbols {
         });
         let mut namer = Namer::new(is_reserved);
         let areas = program.areas.iter().map(|(id, area)| {
-            let name = if area.name.is_empty() { "blank" } else { &area.name };
+            let name = if area.name.is_empty() {
+                "blank"
+            } else {
+                area.name.trim_start_matches("_linked_")
+            };
             (id, namer.claim(&name.to_ascii_uppercase()))
         });
         let mut symbols = Self {
@@ -134,6 +154,9 @@ impl Symbols {
                 self.members.insert(member, format!("{prefix}{name}"));
             }
         }
+        let mut bridges = Namer::new(is_reserved);
+        let exported: rustc_hash::FxHashSet<_> =
+            program.exports.iter().map(|(id, _)| *id).collect();
         let mut procedures: Vec<_> = program.procedures.iter().collect();
         procedures.sort_by_key(|(_, procedure)| procedure.host.is_some());
         for (id, procedure) in procedures {
@@ -145,6 +168,16 @@ impl Symbols {
                 _ => procedure.name.to_ascii_lowercase(),
             };
             let host = procedure.host.map(|host| program[host].name.to_ascii_lowercase());
+            let mut bridge =
+                |item, name: &str| self.items.insert(item, (procedure.module, bridges.claim(name)));
+            if facts.needs_adapter(id) || exported.contains(&id) {
+                bridge(Item::Export(id), &format!("{name}_entry"));
+            }
+            if matches!(procedure.kind, ProcedureKind::Foreign(_)) {
+                bridge(Item::Procedure(id), &name);
+                bridge(Item::Adapter(id), &format!("{name}_indirect"));
+                continue;
+            }
             if facts.needs_adapter(id) {
                 self.claim(
                     Item::Adapter(id),
