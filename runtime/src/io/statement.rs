@@ -289,6 +289,8 @@ impl Statement {
             Verb::Rewind => unit::find(number).map_or(Ok(()), |unit| unit.borrow_mut().rewind()),
             Verb::Backspace => connected()?.borrow_mut().backspace(),
             Verb::Endfile => unit::for_transfer(number, true)?.borrow_mut().endfile(),
+            // The `flush` subroutine, which becomes this statement, takes any unit.
+            Verb::Flush if self.results.is_empty() && connected().is_err() => Ok(()),
             Verb::Flush => Ok(connected()?.borrow_mut().stream.flush()?),
         }
     }
