@@ -17,8 +17,6 @@ macro_rules! libraries {
 
 /// The text of each built-in module.
 const LIBRARIES: &[(&str, &str)] = libraries![
-    "cuda_types",
-    "cudafor",
     "extensions",
     "fortlift_bridge",
     "fortlift_trace",
@@ -28,6 +26,8 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "iso_fortran_env",
     "omp_lib",
     "openacc",
+    "cuda_types",
+    "cudafor",
 ];
 
 /// Holds the procedures that compilers offer beyond the standard. Names are looked up here last.

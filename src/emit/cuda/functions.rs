@@ -98,6 +98,12 @@ impl Printer<'_> {
                 .for_each(|constant| this.constant(constant));
             if let Mapping::Authored(id) = function.mapping {
                 this.enter_procedure(function, &program[id]);
+            } else {
+                function
+                    .parameters
+                    .iter()
+                    .filter(|parameter| parameter.passing == Passing::Sequence)
+                    .for_each(|view| this.reshape(view.variable));
             }
             function.reductions.iter().for_each(|reduction| this.start_reduction(reduction));
             this.body(&function.body, false);
@@ -113,14 +119,18 @@ impl Printer<'_> {
         });
     }
 
+    fn reshape(&mut self, parameter: VarId) {
+        self.reshaping(parameter)
+            .inspect(|call| self.code.line(format!("{}{call};", self.variables[&parameter])));
+    }
+
     fn enter_procedure(&mut self, function: &Kernel, procedure: &Procedure) {
         // An explicit shape may ask about an assumed one.
         let dummies = function.parameters.iter().take(procedure.dummies.len());
         for parameter in dummies.sorted_by_key(|parameter| parameter.passing == Passing::Sequence) {
             let name = self.variables[&parameter.variable].clone();
             let declared = &self.program[parameter.variable];
-            self.reshaping(parameter.variable)
-                .inspect(|call| self.code.line(format!("{name}{call};")));
+            self.reshape(parameter.variable);
             if let (Some(Length::Explicit(length)), Shape::Scalar, false) =
                 (&declared.length, &declared.shape, self.is_kernel)
             {

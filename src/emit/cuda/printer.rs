@@ -78,7 +78,8 @@ impl Named {
         let partials = function.reductions.iter().map(|reduction| reduction.partial);
         for parameter in &function.parameters {
             self.ty(program, program[parameter.variable].ty);
-            if matches!(function.mapping, Mapping::Authored(id) if program[id].dummies.contains(&parameter.variable))
+            if parameter.passing == Passing::Sequence
+                || matches!(function.mapping, Mapping::Authored(id) if program[id].dummies.contains(&parameter.variable))
             {
                 self.declaration(program, parameter.variable);
             }

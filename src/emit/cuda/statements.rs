@@ -466,7 +466,7 @@ impl Printer<'_> {
         let step = range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step));
         let (first, mut last) = (self.value(&range.first), self.operand(&range.last, Binds::Sum));
         let mut by = range.step.as_ref().map(|step| self.value(step)).unwrap_or_default();
-        let mut fix = |this: &mut Self, text: &mut String, what: &str| {
+        let fix = |this: &mut Self, text: &mut String, what: &str| {
             let name =
                 this.lasting_name(&format!("{}_{what}", program[range.index].name.to_lowercase()));
             this.code

@@ -16,7 +16,10 @@ pub(super) enum Binding {
 pub(super) enum Slot {
     Fixed(Expr),
     /// Takes the dummy's next subscript.
-    Run { first: Expr, step: Expr },
+    Run {
+        first: Expr,
+        step: Expr,
+    },
 }
 
 pub(super) struct Slice {
@@ -31,10 +34,19 @@ pub(super) type Bindings = FxHashMap<VarId, Binding>;
 impl Slice {
     fn subscripts(&self, own: Vec<Subscript>) -> Vec<Subscript> {
         let mut own = own.into_iter().zip(&self.bounds);
-        let convert = |slot: &Slot| match (slot, matches!(slot, Slot::Run { .. }).then(|| own.next()).flatten()) {
+        let convert = |slot: &Slot| match (
+            slot,
+            matches!(slot, Slot::Run { .. }).then(|| own.next()).flatten(),
+        ) {
             (Slot::Run { first, step }, Some((subscript, Bounds { lower, upper }))) => {
                 let is_same = first == lower && step.as_integer() == Some(1);
-                let index = |index: Expr| if is_same { index } else { index.minus(lower.clone()).times(step.clone()).plus(first.clone()) };
+                let index = |index: Expr| {
+                    if is_same {
+                        index
+                    } else {
+                        index.minus(lower.clone()).times(step.clone()).plus(first.clone())
+                    }
+                };
                 match subscript {
                     Subscript::Index(own) => Subscript::Index(index(own)),
                     Subscript::Range { first: from, last: to, step: by } => {
@@ -47,14 +59,17 @@ impl Slice {
                     }
                 }
             }
-            (Slot::Fixed(index) | Slot::Run { first: index, .. }, _) => Subscript::Index(index.clone()),
+            (Slot::Fixed(index) | Slot::Run { first: index, .. }, _) => {
+                Subscript::Index(index.clone())
+            }
         };
         self.slots.iter().map(convert).collect()
     }
 
     fn select(&self, own: Vec<Subscript>, like: &Expr) -> Expr {
         let (array, subscripts) = (Box::new(self.array.clone()), self.subscripts(own));
-        let index = |subscript| if let Subscript::Index(index) = subscript { Some(index) } else { None };
+        let index =
+            |subscript| if let Subscript::Index(index) = subscript { Some(index) } else { None };
         let kind = match like.rank {
             0 => ExprKind::Element(array, subscripts.into_iter().filter_map(index).collect()),
             _ => ExprKind::Section(array, subscripts),
@@ -68,7 +83,10 @@ impl Slice {
             Some(extent.clamped())
         };
         let Some(dimension) = dimension else {
-            return self.bounds.iter().try_fold(Expr::integer(1), |size, bounds| Some(size.times(extent(bounds)?)));
+            return self
+                .bounds
+                .iter()
+                .try_fold(Expr::integer(1), |size, bounds| Some(size.times(extent(bounds)?)));
         };
         let bounds = self.bounds.get(dimension as usize - 1)?;
         let answer = match inquiry {
@@ -86,7 +104,11 @@ impl Slice {
             Some(_) => answer,
             None => {
                 let (zero, ty) = (Expr::integer_of(0, extent.ty), answer.ty);
-                Expr::intrinsic(Intrinsic::Merge, [answer, empty, Expr::binary(BinaryOp::Greater, extent, zero)], ty)
+                Expr::intrinsic(
+                    Intrinsic::Merge,
+                    [answer, empty, Expr::binary(BinaryOp::Greater, extent, zero)],
+                    ty,
+                )
             }
         })
     }
@@ -94,8 +116,12 @@ impl Slice {
 
 /// Rewrites an expression of the callee in the caller's terms.
 pub(super) fn substitute(program: &Program, bindings: &Bindings, expr: &mut Expr) {
-    let binding = |expr: &Expr| if let ExprKind::Variable(variable) = expr.kind { bindings.get(&variable) } else { None };
-    let slice = |expr: &Expr| if let Some(Binding::Slice(slice)) = binding(expr) { Some(slice) } else { None };
+    let binding = |expr: &Expr| {
+        if let ExprKind::Variable(variable) = expr.kind { bindings.get(&variable) } else { None }
+    };
+    let slice = |expr: &Expr| {
+        if let Some(Binding::Slice(slice)) = binding(expr) { Some(slice) } else { None }
+    };
     let like = Expr { kind: ExprKind::Null, ..*expr };
     let inner = |mut expr: Expr| {
         substitute(program, bindings, &mut expr);
@@ -104,9 +130,10 @@ pub(super) fn substitute(program: &Program, bindings: &Bindings, expr: &mut Expr
     let replacement = match &mut expr.kind {
         ExprKind::Variable(variable) => match bindings.get(variable) {
             Some(Binding::Same(value)) => Some(value.clone()),
-            Some(Binding::Slice(slice)) => {
-                Some(slice.select(vec![Subscript::Range { first: None, last: None, step: None }; slice.bounds.len()], &like))
-            }
+            Some(Binding::Slice(slice)) => Some(slice.select(
+                vec![Subscript::Range { first: None, last: None, step: None }; slice.bounds.len()],
+                &like,
+            )),
             None => None,
         },
         ExprKind::Element(array, indices) => slice(array).map(|slice| {
@@ -115,29 +142,42 @@ pub(super) fn substitute(program: &Program, bindings: &Bindings, expr: &mut Expr
         ExprKind::Section(array, subscripts) => slice(array).map(|slice| {
             let own = subscripts.drain(..).map(|subscript| match subscript {
                 Subscript::Index(index) => Subscript::Index(inner(index)),
-                Subscript::Range { first, last, step } => {
-                    Subscript::Range { first: first.map(inner), last: last.map(inner), step: step.map(inner) }
-                }
+                Subscript::Range { first, last, step } => Subscript::Range {
+                    first: first.map(inner),
+                    last: last.map(inner),
+                    step: step.map(inner),
+                },
             });
             slice.select(own.collect(), &like)
         }),
         ExprKind::Intrinsic(Intrinsic::Present, arguments) => {
-            let is_optional = |value: &Expr| value.whole().is_some_and(|whole| program[whole].attributes.optional);
+            let is_optional = |value: &Expr| {
+                value.whole().is_some_and(|whole| program[whole].attributes.optional)
+            };
             match arguments[0].as_ref().and_then(binding) {
                 Some(Binding::Same(value)) if is_optional(value) => None,
                 bound => bound.map(|_| Expr::logical(true)),
             }
         }
-        ExprKind::Intrinsic(inquiry @ (Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound), arguments) => {
-            let dimension = arguments.get(1).and_then(|dimension| program.constant_integer(dimension.as_ref()?));
-            let answer = arguments[0].as_ref().and_then(slice).and_then(|slice| slice.inquire(*inquiry, dimension));
+        ExprKind::Intrinsic(
+            inquiry @ (Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound),
+            arguments,
+        ) => {
+            let dimension = arguments
+                .get(1)
+                .and_then(|dimension| program.constant_integer(dimension.as_ref()?));
+            let answer = arguments[0]
+                .as_ref()
+                .and_then(slice)
+                .and_then(|slice| slice.inquire(*inquiry, dimension));
             answer.map(|answer| answer.converted(like.ty))
         }
         _ => None,
     };
     match replacement {
         Some(replacement) => *expr = replacement,
-        None => expr.operands_mut(Access::Read, &mut |operand, _| substitute(program, bindings, operand)),
+        None => expr
+            .operands_mut(Access::Read, &mut |operand, _| substitute(program, bindings, operand)),
     }
 }
 
@@ -155,21 +195,34 @@ impl Extents<'_> {
 
     pub(super) fn bounds(&self, whole: &Expr, dimension: usize) -> (Expr, Expr) {
         // Only constants are safe to use: a kernel would get other variables' present values.
-        let constant = |bound: &Expr| self.shapes.program.constant_integer(bound).map(|_| bound.clone());
+        let constant =
+            |bound: &Expr| self.shapes.program.constant_integer(bound).map(|_| bound.clone());
         let allocated = self.allocated(whole, dimension);
         let lower = allocated.and_then(|bounds| constant(&bounds.lower));
         let upper = allocated.and_then(|bounds| constant(bounds.upper.as_ref()?));
-        (lower.unwrap_or_else(|| self.shapes.lower(whole, dimension)), upper.unwrap_or_else(|| self.shapes.upper(whole, dimension)))
+        (
+            lower.unwrap_or_else(|| self.shapes.lower(whole, dimension)),
+            upper.unwrap_or_else(|| self.shapes.upper(whole, dimension)),
+        )
     }
 
     /// Whether `first` and `extent` span exactly one dimension of an array.
-    pub(super) fn spans(&self, whole: &Expr, dimension: usize, first: &Expr, extent: &Expr) -> bool {
+    pub(super) fn spans(
+        &self,
+        whole: &Expr,
+        dimension: usize,
+        first: &Expr,
+        extent: &Expr,
+    ) -> bool {
         let is_same = |a: &Expr, b: &Expr| Affine::distance(self.shapes.program, a, b) == Some(0);
         let last = first.clone().plus(extent.clone()).offset(-1);
         let (lower, upper) = self.bounds(whole, dimension);
         let allocated = self.allocated(whole, dimension);
         (is_same(first, &lower) || allocated.is_some_and(|bounds| is_same(first, &bounds.lower)))
-            && (is_same(&last, &upper) || allocated.and_then(|bounds| bounds.upper.as_ref()).is_some_and(|upper| is_same(&last, upper)))
+            && (is_same(&last, &upper)
+                || allocated
+                    .and_then(|bounds| bounds.upper.as_ref())
+                    .is_some_and(|upper| is_same(&last, upper)))
     }
 
     /// The subscripts through which a dummy with this shape reaches `actual`, where those provably
@@ -199,8 +252,14 @@ impl Extents<'_> {
                 Subscript::Range { first, last, step } => (first, last, step),
             };
             let (lower, upper) = self.bounds(array, position);
-            let (first, step) = (first.clone().unwrap_or(lower), step.clone().unwrap_or_else(|| Expr::integer(1)));
-            let extent = last.clone().unwrap_or(upper).minus(first.clone()).plus(step.clone()).over(step.clone());
+            let (first, step) =
+                (first.clone().unwrap_or(lower), step.clone().unwrap_or_else(|| Expr::integer(1)));
+            let extent = last
+                .clone()
+                .unwrap_or(upper)
+                .minus(first.clone())
+                .plus(step.clone())
+                .over(step.clone());
             bounds.push(match shape {
                 Shape::Assumed(lower) => {
                     let lower = lower.get(bounds.len())?.clone();
@@ -208,14 +267,24 @@ impl Extents<'_> {
                 }
                 Shape::Explicit(declared) => {
                     let own = declared.get(bounds.len())?;
-                    let wanted = own.upper.clone().map(|upper| upper.minus(own.lower.clone()).offset(1));
-                    let spare = wanted.as_ref().and_then(|wanted| Affine::distance(self.shapes.program, &extent, wanted));
-                    let is_whole = last.is_none() && step.as_integer() == Some(1) && wanted.is_some_and(|wanted| self.spans(array, position, &first, &wanted));
+                    let wanted =
+                        own.upper.clone().map(|upper| upper.minus(own.lower.clone()).offset(1));
+                    let spare = wanted
+                        .as_ref()
+                        .and_then(|wanted| Affine::distance(self.shapes.program, &extent, wanted));
+                    let is_whole = last.is_none()
+                        && step.as_integer() == Some(1)
+                        && wanted
+                            .is_some_and(|wanted| self.spans(array, position, &first, &wanted));
                     let is_last = bounds.len() + 1 == rank;
                     let fits = match (is_last, actual.rank) {
                         (false, 0) => is_whole,
                         (false, _) => is_whole || spare == Some(0),
-                        (true, 0) => is_whole || spare.is_some_and(|spare| spare >= 0) || position + 1 == subscripts.len(),
+                        (true, 0) => {
+                            is_whole
+                                || spare.is_some_and(|spare| spare >= 0)
+                                || position + 1 == subscripts.len()
+                        }
                         (true, _) => true,
                     };
                     fits.then(|| own.clone())?

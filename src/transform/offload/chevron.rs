@@ -13,7 +13,11 @@ impl Offloader<'_> {
         let mut kernel = self.as_device_code(id);
         // The author has tuned it for sizes that vary.
         kernel.needs.sizes = false;
-        self.remark(kernel.span, format!("kernel {}", kernel.name), "keeps its own launch geometry");
+        self.remark(
+            kernel.span,
+            format!("kernel {}", kernel.name),
+            "keeps its own launch geometry",
+        );
         let kernel = self.program.kernels.alloc(kernel);
         self.authored.insert(id, kernel);
         kernel
@@ -24,7 +28,10 @@ impl Offloader<'_> {
         let DeviceStmt::Chevron { call, geometry } = &**device else { return };
         let callee = self.program.interface(&call.callee);
         if !matches!(call.callee, Callee::Direct(_)) || !self.bodies.contains_key(&callee) {
-            let construct = format!("launching `{}`, whose body is not among the sources,", self.program[callee].name);
+            let construct = format!(
+                "launching `{}`, whose body is not among the sources,",
+                self.program[callee].name
+            );
             return self.diagnostics.push(Diagnostic::unsupported(statement.span, construct));
         }
         let kernel = self.authored_kernel(callee);
@@ -37,7 +44,10 @@ impl Offloader<'_> {
             };
             let is_value = parameter.passing == Passing::Value || !actual.is_designator();
             let is_read_scalar = parameter.usage != Usage::Written
-                && actual.whole().is_some_and(|whole| is_plain_scalar(&self.program[whole]) && self.program[whole].storage == Storage::Constant);
+                && actual.whole().is_some_and(|whole| {
+                    is_plain_scalar(&self.program[whole])
+                        && self.program[whole].storage == Storage::Constant
+                });
             (actual, if is_value || is_read_scalar { Access::Read } else { Access::Address })
         };
         **device = DeviceStmt::Launch(Launch {

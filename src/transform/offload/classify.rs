@@ -16,10 +16,13 @@ fn accumulates(block: &[Stmt], variable: VarId, found: &mut Option<ReductionOp>)
         if let Some(op) = accumulation(statement, variable) {
             return *found.get_or_insert(op) == op;
         }
-        let mut is_clear = !rewrite::counted(statement).is_some_and(|(_, range)| range.index == variable);
+        let mut is_clear =
+            !rewrite::counted(statement).is_some_and(|(_, range)| range.index == variable);
         match &statement.kind {
             StmtKind::Loop(looped) => match &looped.control {
-                LoopControl::Counted(range) => range.operands(&mut |bound, _| is_clear &= !bound.mentions(variable)),
+                LoopControl::Counted(range) => {
+                    range.operands(&mut |bound, _| is_clear &= !bound.mentions(variable))
+                }
                 LoopControl::While(condition) => is_clear &= !condition.mentions(variable),
                 LoopControl::Forever => {}
             },
@@ -36,15 +39,23 @@ fn accumulation(statement: &Stmt, variable: VarId) -> Option<ReductionOp> {
         StmtKind::Assign { target, value } if is_it(target) => operator(value, variable).flatten(),
         // `if (x > top) top = x`
         StmtKind::If { arms, otherwise } if otherwise.is_empty() => {
-            let [(Expr { kind: ExprKind::Binary(op, left, right), .. }, body)] = &arms[..] else { return None };
-            let StmtKind::Assign { target, value } = &body[rewrite::sole(body)?].kind else { return None };
+            let [(Expr { kind: ExprKind::Binary(op, left, right), .. }, body)] = &arms[..] else {
+                return None;
+            };
+            let StmtKind::Assign { target, value } = &body[rewrite::sole(body)?].kind else {
+                return None;
+            };
             let rises = match op {
                 BinaryOp::Greater | BinaryOp::GreaterEqual => is_it(right),
                 BinaryOp::Less | BinaryOp::LessEqual => is_it(left),
                 _ => return None,
             };
             let compares = is_it(left) && **right == *value || is_it(right) && **left == *value;
-            (is_it(target) && compares && !value.mentions(variable)).then_some(if rises { ReductionOp::Max } else { ReductionOp::Min })
+            (is_it(target) && compares && !value.mentions(variable)).then_some(if rises {
+                ReductionOp::Max
+            } else {
+                ReductionOp::Min
+            })
         }
         _ => None,
     }
@@ -82,7 +93,12 @@ fn operator(value: &Expr, variable: VarId) -> Option<Option<ReductionOp>> {
             (op, arguments.iter().flatten().collect())
         }
         // A real accumulator may take wider terms.
-        ExprKind::Convert(inner) if matches!((value.ty, inner.ty), (Type::Real(_), Type::Real(_)) | (Type::Integer(_), Type::Integer(_))) => {
+        ExprKind::Convert(inner)
+            if matches!(
+                (value.ty, inner.ty),
+                (Type::Real(_), Type::Real(_)) | (Type::Integer(_), Type::Integer(_))
+            ) =>
+        {
             return operator(inner, variable);
         }
         _ => return None,
@@ -95,20 +111,39 @@ fn operator(value: &Expr, variable: VarId) -> Option<Option<ReductionOp>> {
 /// The innermost loop of a tight nest.
 pub(super) fn innermost(looped: &Loop) -> &Loop {
     let mut body = &looped.body;
-    while let Some(StmtKind::Block { label: None, body: inner, .. }) = rewrite::sole(body).map(|at| &body[at].kind) {
+    while let Some(StmtKind::Block { label: None, body: inner, .. }) =
+        rewrite::sole(body).map(|at| &body[at].kind)
+    {
         body = inner;
     }
-    rewrite::sole(body).and_then(|at| rewrite::counted(&body[at])).map_or(looped, |(inner, _)| innermost(inner))
+    rewrite::sole(body)
+        .and_then(|at| rewrite::counted(&body[at]))
+        .map_or(looped, |(inner, _)| innermost(inner))
 }
 
 impl Offloader<'_> {
-    pub(super) fn classify(&mut self, block: &mut Block, kind: &ComputeKind, region: &mut Region, live: &Live) {
+    pub(super) fn classify(
+        &mut self,
+        block: &mut Block,
+        kind: &ComputeKind,
+        region: &mut Region,
+        live: &Live,
+    ) {
         self.classify_within(block, kind, region, live, None);
     }
 
     /// `outer` holds the reductions of the parallel loop around the block, if there is one.
-    fn classify_within(&mut self, block: &mut Block, kind: &ComputeKind, region: &mut Region, live: &Live, outer: Option<&[Reduction]>) {
-        let has_loop = |statement: &Stmt| rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_)));
+    fn classify_within(
+        &mut self,
+        block: &mut Block,
+        kind: &ComputeKind,
+        region: &mut Region,
+        live: &Live,
+        outer: Option<&[Reduction]>,
+    ) {
+        let has_loop = |statement: &Stmt| {
+            rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_)))
+        };
         let lives = live.after_each(self.uses(), block, has_loop);
         for (statement, live) in block.iter_mut().zip(lives) {
             let Some(live) = live else { continue };
@@ -118,9 +153,16 @@ impl Offloader<'_> {
             let mut own = None;
             if let StmtKind::Loop(looped) = &statement.kind {
                 let verdict = self.judge(looped, kind, region, &live, outer);
-                let is_implied = looped.directive.as_ref().is_some_and(|directive| directive.implied);
-                if let (Err(reason), Some((_, range)), false) = (&verdict, rewrite::counted(statement), is_implied) {
-                    self.remark(statement.span, format!("loop {}", self.name(range.index)), format!("runs in order: {reason}"));
+                let is_implied =
+                    looped.directive.as_ref().is_some_and(|directive| directive.implied);
+                if let (Err(reason), Some((_, range)), false) =
+                    (&verdict, rewrite::counted(statement), is_implied)
+                {
+                    self.remark(
+                        statement.span,
+                        format!("loop {}", self.name(range.index)),
+                        format!("runs in order: {reason}"),
+                    );
                 }
                 let looped = rewrite::as_loop(statement);
                 let stated = looped.directive.take();
@@ -133,14 +175,28 @@ impl Offloader<'_> {
                 });
             }
             let inside = live.inside(self.uses(), statement);
-            statement.blocks_mut(&mut |inner| self.classify_within(inner, kind, region, &inside, own.as_deref().or(outer)));
+            statement.blocks_mut(&mut |inner| {
+                self.classify_within(inner, kind, region, &inside, own.as_deref().or(outer))
+            });
         }
     }
 
     /// The loop's reductions if it is parallel, or why it is not.
-    fn judge(&self, looped: &Loop, kind: &ComputeKind, region: &Region, live: &Live, outer: Option<&[Reduction]>) -> Result<Vec<Reduction>, String> {
-        let LoopControl::Counted(range) = &looped.control else { return Err("its trip count is not known".into()) };
-        let directive = looped.directive.clone().unwrap_or(LoopDirective { order: LoopOrder::Auto, ..LoopDirective::default() });
+    fn judge(
+        &self,
+        looped: &Loop,
+        kind: &ComputeKind,
+        region: &Region,
+        live: &Live,
+        outer: Option<&[Reduction]>,
+    ) -> Result<Vec<Reduction>, String> {
+        let LoopControl::Counted(range) = &looped.control else {
+            return Err("its trip count is not known".into());
+        };
+        let directive = looped
+            .directive
+            .clone()
+            .unwrap_or(LoopDirective { order: LoopOrder::Auto, ..LoopDirective::default() });
         let is_asserted = match (directive.order, kind) {
             (_, ComputeKind::Serial) => return Err("it is in a serial construct".into()),
             (LoopOrder::Seq, _) => return Err("it is marked seq".into()),
@@ -158,40 +214,86 @@ impl Offloader<'_> {
         }
         let declared: Variables = rewrite::declared_in(&looped.body).into_iter().collect();
         let mut reductions = Vec::new();
-        for (&variable, _) in footprint.variables.iter().filter(|(variable, usage)| **usage == Usage::Written && !declared.contains(variable)) {
-            let mut stated = directive.reductions.iter().filter(|reduction| reduction.variable.root() == Some(variable));
+        for (&variable, _) in footprint
+            .variables
+            .iter()
+            .filter(|(variable, usage)| **usage == Usage::Written && !declared.contains(variable))
+        {
+            let mut stated = directive
+                .reductions
+                .iter()
+                .filter(|reduction| reduction.variable.root() == Some(variable));
             if let Some(reduction) = stated.next() {
-                let is_whole = matches!(&reduction.variable.kind, ExprKind::Variable(_)) || reduction.variable.parent().is_some_and(|array| array.parent().is_none() && array.rank > 0);
-                if !is_whole || matches!(self.program[variable].ty, Type::Derived(_) | Type::Class(_)) {
-                    return Err(format!("it reduces into a component of `{}`", self.name(variable)));
+                let is_whole = matches!(&reduction.variable.kind, ExprKind::Variable(_))
+                    || reduction
+                        .variable
+                        .parent()
+                        .is_some_and(|array| array.parent().is_none() && array.rank > 0);
+                if !is_whole
+                    || matches!(self.program[variable].ty, Type::Derived(_) | Type::Class(_))
+                {
+                    return Err(format!(
+                        "it reduces into a component of `{}`",
+                        self.name(variable)
+                    ));
                 }
                 reductions.push(reduction.clone());
                 continue;
             }
-            let inherited = outer.into_iter().flatten().find(|reduction| reduction.variable.root() == Some(variable));
-            let inherited = inherited.map(|reduction| reduction.op).or(region.reductions.get(&variable).copied());
+            let inherited = outer
+                .into_iter()
+                .flatten()
+                .find(|reduction| reduction.variable.root() == Some(variable));
+            let inherited = inherited
+                .map(|reduction| reduction.op)
+                .or(region.reductions.get(&variable).copied());
             let is_scalar = is_plain_scalar(&self.program[variable]);
             let is_carried = flow.exposed.contains(&variable);
             let is_marked = looped.directive.is_some() || outer.is_none();
-            let found = (is_scalar && is_carried && is_marked).then(|| reduction_pattern(&looped.body, variable)).flatten();
-            if let Some(op) = inherited.filter(|_| is_carried).or(found.filter(|_| !self.is_atomic_in(&looped.body, variable))) {
+            let found = (is_scalar && is_carried && is_marked)
+                .then(|| reduction_pattern(&looped.body, variable))
+                .flatten();
+            if let Some(op) = inherited
+                .filter(|_| is_carried)
+                .or(found.filter(|_| !self.is_atomic_in(&looped.body, variable)))
+            {
                 reductions.push(Reduction { op, variable: self.program.reference(variable) });
             } else if is_carried && self.saved.contains(&variable) {
-                return Err(format!("each call goes on from the saved value of `{}`", self.name(variable)));
+                return Err(format!(
+                    "each call goes on from the saved value of `{}`",
+                    self.name(variable)
+                ));
             } else if is_scalar && !is_asserted && !self.is_atomic_in(&looped.body, variable) {
                 if is_carried {
-                    return Err(format!("`{}` carries a value from one iteration to the next", self.name(variable)));
+                    return Err(format!(
+                        "`{}` carries a value from one iteration to the next",
+                        self.name(variable)
+                    ));
                 }
-                let is_settled = Flow::of_iteration(uses, innermost(looped)).defined.contains(&variable) || flow.defined.contains(&variable);
-                if self.is_live(variable, live, region) && !is_settled && !is_index(&looped.body, variable) && !stores_one_constant(&looped.body, variable) {
-                    return Err(format!("only some iterations set `{}`, which is used afterwards", self.name(variable)));
+                let is_settled =
+                    Flow::of_iteration(uses, innermost(looped)).defined.contains(&variable)
+                        || flow.defined.contains(&variable);
+                if self.is_live(variable, live, region)
+                    && !is_settled
+                    && !is_index(&looped.body, variable)
+                    && !stores_one_constant(&looped.body, variable)
+                {
+                    return Err(format!(
+                        "only some iterations set `{}`, which is used afterwards",
+                        self.name(variable)
+                    ));
                 }
             }
         }
         if !is_asserted {
-            let is_reduced = |reference: &&Reference| reductions.iter().any(|reduction| reduction.variable.root() == reference.designator.root());
+            let is_reduced = |reference: &&Reference| {
+                reductions
+                    .iter()
+                    .any(|reduction| reduction.variable.root() == reference.designator.root())
+            };
             let references = References::of(uses, &looped.body);
-            let shared: Vec<_> = references.outer().filter(|reference| !is_reduced(reference)).collect();
+            let shared: Vec<_> =
+                references.outer().filter(|reference| !is_reduced(reference)).collect();
             if let Some(reason) = self.dependence(range, &references, &shared) {
                 return Err(reason);
             }
@@ -200,20 +302,42 @@ impl Offloader<'_> {
     }
 
     /// Why the iterations of a loop over `range` with these references may not run at once.
-    pub(super) fn dependence(&self, range: &Range, references: &References, shared: &[&Reference]) -> Option<String> {
-        let carrier = Carrier { program: self.program, facts: &self.facts, range, varying: &references.varying };
-        let writes: Vec<_> = shared.iter().copied().filter(|reference| reference.is_write).collect();
+    pub(super) fn dependence(
+        &self,
+        range: &Range,
+        references: &References,
+        shared: &[&Reference],
+    ) -> Option<String> {
+        let carrier = Carrier {
+            program: self.program,
+            facts: &self.facts,
+            range,
+            varying: &references.varying,
+        };
+        let writes: Vec<_> =
+            shared.iter().copied().filter(|reference| reference.is_write).collect();
         let (write, other) = carrier.conflict(&writes, shared, |distance| distance == 0)?;
-        let [written, used] = [write, other].map(|reference| reference.designator.root().map(|root| self.name(root)).unwrap_or_default());
-        let through = if written == used { String::new() } else { format!(" through `{used}`, which may be the same array") };
-        Some(format!("an iteration may write an element of `{written}` at line {} that another uses{through} at line {}", write.span.line, other.span.line))
+        let [written, used] = [write, other].map(|reference| {
+            reference.designator.root().map(|root| self.name(root)).unwrap_or_default()
+        });
+        let through = if written == used {
+            String::new()
+        } else {
+            format!(" through `{used}`, which may be the same array")
+        };
+        Some(format!(
+            "an iteration may write an element of `{written}` at line {} that another uses{through} at line {}",
+            write.span.line, other.span.line
+        ))
     }
 
     pub(super) fn is_atomic_in(&self, block: &[Stmt], variable: VarId) -> bool {
         let uses_it = |statement: &Stmt| {
-            rewrite::is_atomic(statement) && rewrite::contains(statement, |inner| {
-                matches!(&inner.kind, StmtKind::Assign { target, value } if target.kind == ExprKind::Variable(variable) && (value.mentions(variable) || !is_capture(statement)))
-            })
+            rewrite::is_atomic(statement)
+                && rewrite::contains(
+                    statement,
+                    |inner| matches!(&inner.kind, StmtKind::Assign { target, value } if target.kind == ExprKind::Variable(variable) && (value.mentions(variable) || !is_capture(statement))),
+                )
         };
         block.iter().any(|statement| rewrite::contains(statement, uses_it))
     }
@@ -222,21 +346,31 @@ impl Offloader<'_> {
     /// the loop fills element by element stays shared, as it is for the one gang that runs.
     fn privatise_gang_arrays(&mut self, statement: &mut Stmt, region: &Region) {
         let Some((looped, range)) = rewrite::counted(statement) else { return };
-        let is_gang = |directive: &LoopDirective| !directive.implied && directive.order != LoopOrder::Seq && (directive.gang || !directive.worker && !directive.vector);
+        let is_gang = |directive: &LoopDirective| {
+            !directive.implied
+                && directive.order != LoopOrder::Seq
+                && (directive.gang || !directive.worker && !directive.vector)
+        };
         if region.gang_arrays.is_empty() || !looped.directive.as_ref().is_some_and(is_gang) {
             return;
         }
         let references = References::of(self.uses(), &looped.body);
-        let mut arrays: Vec<_> = region.gang_arrays.iter().map(|(&array, &keeps_value)| (array, keeps_value)).collect();
+        let mut arrays: Vec<_> =
+            region.gang_arrays.iter().map(|(&array, &keeps_value)| (array, keeps_value)).collect();
         arrays.sort();
         arrays.retain(|(array, _)| {
-            let own: Vec<_> = references.outer().filter(|reference| reference.designator.root() == Some(*array)).collect();
-            !rewrite::reductions(looped).any(|(reduced, _)| reduced == *array) && self.dependence(range, &references, &own).is_some()
+            let own: Vec<_> = references
+                .outer()
+                .filter(|reference| reference.designator.root() == Some(*array))
+                .collect();
+            !rewrite::reductions(looped).any(|(reduced, _)| reduced == *array)
+                && self.dependence(range, &references, &own).is_some()
         });
         let span = statement.span;
         let mut looped = rewrite::as_loop(statement);
         while looped.directive.as_ref().is_some_and(|directive| directive.collapse > 1)
-            && let Some(at) = rewrite::sole(&looped.body).filter(|&at| rewrite::counted(&looped.body[at]).is_some())
+            && let Some(at) = rewrite::sole(&looped.body)
+                .filter(|&at| rewrite::counted(&looped.body[at]).is_some())
         {
             looped = rewrite::as_loop(&mut looped.body[at]);
         }
@@ -245,8 +379,19 @@ impl Offloader<'_> {
             rewrite::rename_one(self.program, &mut looped.body, array, copy);
             if keeps_value && let Shape::Explicit(bounds) = self.program[array].shape.clone() {
                 let (target, value) = (self.program.reference(copy), self.program.reference(array));
-                let element = |indices: Vec<Expr>| rewrite::assign(target.element(indices.clone()), value.element(indices), span);
-                looped.body.insert(0, rewrite::each_element(self.program, Owner::Procedure(region.procedure), &bounds, span, element));
+                let element = |indices: Vec<Expr>| {
+                    rewrite::assign(target.element(indices.clone()), value.element(indices), span)
+                };
+                looped.body.insert(
+                    0,
+                    rewrite::each_element(
+                        self.program,
+                        Owner::Procedure(region.procedure),
+                        &bounds,
+                        span,
+                        element,
+                    ),
+                );
             }
             looped.body = rewrite::scoped(vec![copy], std::mem::take(&mut looped.body), span);
         }
@@ -254,18 +399,25 @@ impl Offloader<'_> {
 }
 
 fn is_capture(statement: &Stmt) -> bool {
-    matches!(super::device_statement(statement), Some(DeviceStmt::Atomic { kind: AtomicKind::Capture | AtomicKind::Read, .. }))
+    matches!(
+        super::device_statement(statement),
+        Some(DeviceStmt::Atomic { kind: AtomicKind::Capture | AtomicKind::Read, .. })
+    )
 }
 
 pub(super) fn is_index(block: &[Stmt], variable: VarId) -> bool {
-    let counts = |statement: &Stmt| rewrite::counted(statement).is_some_and(|(_, range)| range.index == variable);
+    let counts = |statement: &Stmt| {
+        rewrite::counted(statement).is_some_and(|(_, range)| range.index == variable)
+    };
     block.iter().any(|statement| rewrite::contains(statement, counts))
 }
 
 /// Whether a scalar is a flag, to which the block gives one literal and nothing else.
 fn stores_one_constant(block: &[Stmt], variable: VarId) -> bool {
     let (mut values, mut mentions) = (Vec::new(), 0);
-    walk_expressions(block, &mut |expr, _| mentions += usize::from(expr.kind == ExprKind::Variable(variable)));
+    walk_expressions(block, &mut |expr, _| {
+        mentions += usize::from(expr.kind == ExprKind::Variable(variable))
+    });
     walk_statements(block, &mut |statement| {
         if let StmtKind::Assign { target, value } = &statement.kind
             && target.kind == ExprKind::Variable(variable)

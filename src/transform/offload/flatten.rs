@@ -10,19 +10,27 @@ type Monomial = (Vec<VarId>, i64);
 /// An integer expression as a sum of monomials, if it is one.
 fn polynomial(program: &Program, expr: &Expr) -> Option<Vec<Monomial>> {
     const MOST_TERMS: usize = 32;
-    let scaled = |terms: Vec<Monomial>, by: i64| terms.into_iter().map(move |(factors, own)| (factors, own.wrapping_mul(by)));
+    let scaled = |terms: Vec<Monomial>, by: i64| {
+        terms.into_iter().map(move |(factors, own)| (factors, own.wrapping_mul(by)))
+    };
     let terms: Vec<Monomial> = match &expr.kind {
-        ExprKind::Variable(variable) if is_plain_scalar(&program[*variable]) => vec![(vec![*variable], 1)],
+        ExprKind::Variable(variable) if is_plain_scalar(&program[*variable]) => {
+            vec![(vec![*variable], 1)]
+        }
         ExprKind::Integer(value) => vec![(Vec::new(), *value)],
         ExprKind::Value(operand) => polynomial(program, operand)?,
-        ExprKind::Unary(UnaryOp::Negate, operand) => scaled(polynomial(program, operand)?, -1).collect(),
+        ExprKind::Unary(UnaryOp::Negate, operand) => {
+            scaled(polynomial(program, operand)?, -1).collect()
+        }
         ExprKind::Binary(op, left, right) => {
             let (left, right) = (polynomial(program, left)?, polynomial(program, right)?);
             match op {
                 BinaryOp::Add => [left, right].concat(),
                 BinaryOp::Subtract => left.into_iter().chain(scaled(right, -1)).collect(),
                 BinaryOp::Multiply => {
-                    let product = |(a, x): &Monomial, (b, y): &Monomial| ([&a[..], b].concat(), x.wrapping_mul(*y));
+                    let product = |(a, x): &Monomial, (b, y): &Monomial| {
+                        ([&a[..], b].concat(), x.wrapping_mul(*y))
+                    };
                     left.iter().flat_map(|a| right.iter().map(move |b| product(a, b))).collect()
                 }
                 _ => return None,
@@ -63,31 +71,52 @@ impl Offloader<'_> {
     fn unflatten_nest(&mut self, nest: &mut Stmt, region: &mut Region) {
         let block = std::slice::from_mut(nest);
         let references = References::of(self.uses(), block);
-        let mut arrays: Vec<VarId> = references.outer().filter_map(|reference| reference.designator.root()).collect();
+        let mut arrays: Vec<VarId> =
+            references.outer().filter_map(|reference| reference.designator.root()).collect();
         arrays.sort();
         arrays.dedup();
         // Array bounds must be known to start at 1, and the array must have no gaps.
-        arrays.retain(|&array| match (&self.program[array].shape, self.facts.allocated_bounds(array)) {
-            (Shape::Explicit(bounds), _) => matches!(&bounds[..], [only] if only.lower.as_integer() == Some(1)),
-            (_, bounds) => matches!(bounds, Some([only]) if only.lower.as_integer() == Some(1)),
+        arrays.retain(|&array| {
+            match (&self.program[array].shape, self.facts.allocated_bounds(array)) {
+                (Shape::Explicit(bounds), _) => {
+                    matches!(&bounds[..], [only] if only.lower.as_integer() == Some(1))
+                }
+                (_, bounds) => matches!(bounds, Some([only]) if only.lower.as_integer() == Some(1)),
+            }
         });
         for array in arrays {
-            let own = references.all.iter().filter(|reference| reference.designator.root() == Some(array));
+            let own = references
+                .all
+                .iter()
+                .filter(|reference| reference.designator.root() == Some(array));
             let split = |reference: &Reference| match &reference.designator.kind {
-                ExprKind::Element(_, indices) if !reference.is_open && !reference.is_atomic => self.take_apart(&indices[0], block, &references.varying),
+                ExprKind::Element(_, indices) if !reference.is_open && !reference.is_atomic => {
+                    self.take_apart(&indices[0], block, &references.varying)
+                }
                 _ => None,
             };
             let Some(parts) = own.map(split).collect::<Option<Vec<_>>>() else { continue };
             let mut mentions = 0;
-            walk_expressions(block, &mut |expr, _| mentions += usize::from(expr.kind == ExprKind::Variable(array)));
+            walk_expressions(block, &mut |expr, _| {
+                mentions += usize::from(expr.kind == ExprKind::Variable(array))
+            });
             if mentions != parts.len() || parts.iter().any(|one| one.extents != parts[0].extents) {
                 continue;
             }
             let view = self.local_like(array, region.procedure);
             let bound = |upper| Bounds { lower: Expr::integer(1), upper };
-            let uppers = parts[0].extents.iter().map(|&extent| Some(self.program.reference(extent))).chain([None]);
+            let uppers = parts[0]
+                .extents
+                .iter()
+                .map(|&extent| Some(self.program.reference(extent)))
+                .chain([None]);
             let shape = Shape::Explicit(uppers.map(bound).collect());
-            self.program[view] = Variable { shape, storage: Storage::Alias, indirection: Indirection::Direct, ..self.program[view].clone() };
+            self.program[view] = Variable {
+                shape,
+                storage: Storage::Alias,
+                indirection: Indirection::Direct,
+                ..self.program[view].clone()
+            };
             let (viewed, whole) = (self.program.reference(view), self.program.reference(array));
             // References were collected in the order of this walk.
             let mut parts = parts.into_iter();
@@ -100,7 +129,10 @@ impl Offloader<'_> {
             });
             self.facts.bind(self.program, &[(view, whole.clone())]);
             region.members.insert(view, whole);
-            let text = format!("its flattened subscripts become {}D ones, which the loops keep within each extent", viewed.rank);
+            let text = format!(
+                "its flattened subscripts become {}D ones, which the loops keep within each extent",
+                viewed.rank
+            );
             self.remark(block[0].span, format!("array {}", self.name(array)), text);
         }
     }
@@ -110,7 +142,8 @@ impl Offloader<'_> {
         // The strides are the factors beside the indices: nothing, nx, nx*ny...
         let mut strides: Vec<(Vec<VarId>, VarId)> = Vec::new();
         for (factors, coefficient) in &terms {
-            let (moving, stride): (Vec<VarId>, Vec<VarId>) = factors.iter().partition(|factor| varying.contains(factor));
+            let (moving, stride): (Vec<VarId>, Vec<VarId>) =
+                factors.iter().partition(|factor| varying.contains(factor));
             match moving[..] {
                 [] => {}
                 [index] if *coefficient == 1 => strides.push((stride, index)),
@@ -120,11 +153,17 @@ impl Offloader<'_> {
         strides.sort_by_key(|(stride, _)| stride.len());
         let mut parts = Parts { extents: Vec::new(), indices: Vec::new() };
         for (position, (stride, index)) in strides.iter().enumerate() {
-            let shift = terms.extract_if(.., |(factors, _)| factors == stride).map(|(_, shift)| shift).sum::<i64>() + i64::from(position > 0);
+            let shift = terms
+                .extract_if(.., |(factors, _)| factors == stride)
+                .map(|(_, shift)| shift)
+                .sum::<i64>()
+                + i64::from(position > 0);
             let own = self.program.reference(*index).offset(shift);
             if let Some((next, _)) = strides.get(position + 1) {
                 let mut rest = next.clone();
-                stride.iter().try_for_each(|factor| rest.iter().position(|other| other == factor).map(|at| drop(rest.remove(at))))?;
+                stride.iter().try_for_each(|factor| {
+                    rest.iter().position(|other| other == factor).map(|at| _ = rest.remove(at))
+                })?;
                 let [extent] = rest[..] else { return None };
                 self.stays_within(nest, *index, shift, extent).then_some(())?;
                 parts.extents.push(extent);
@@ -140,22 +179,33 @@ impl Offloader<'_> {
         let (mut is_within, mut is_counted) = (true, false);
         let uses = self.uses();
         walk_statements(nest, &mut |statement| {
-            uses.in_statement(statement, &mut |designator, access| is_within &= designator.root() != Some(index) || uses.usage(access) != Usage::Written);
-            if let Some((looped, range)) = rewrite::counted(statement).filter(|(_, range)| range.index == index) {
-                let room = Affine::distance(self.program, &self.program.reference(extent), &range.last);
+            uses.in_statement(statement, &mut |designator, access| {
+                is_within &=
+                    designator.root() != Some(index) || uses.usage(access) != Usage::Written
+            });
+            if let Some((looped, range)) =
+                rewrite::counted(statement).filter(|(_, range)| range.index == index)
+            {
+                let room =
+                    Affine::distance(self.program, &self.program.reference(extent), &range.last);
                 is_within &= range.step.is_none()
-                    && self.program.constant_integer(&range.first).is_some_and(|first| first + shift >= 1)
+                    && self
+                        .program
+                        .constant_integer(&range.first)
+                        .is_some_and(|first| first + shift >= 1)
                     && room.is_some_and(|room| room >= shift);
                 is_counted |= !looped.body.is_empty();
             }
         });
         // Outside its loops the index may hold anything.
         let mut outside = nest.to_vec();
-        outside.iter_mut().for_each(|statement| statement.walk_mut(&mut |inner| {
-            if rewrite::counted(inner).is_some_and(|(_, range)| range.index == index) {
-                inner.kind = StmtKind::Nothing;
-            }
-        }));
+        outside.iter_mut().for_each(|statement| {
+            statement.walk_mut(&mut |inner| {
+                if rewrite::counted(inner).is_some_and(|(_, range)| range.index == index) {
+                    inner.kind = StmtKind::Nothing;
+                }
+            })
+        });
         is_within && is_counted && !uses.footprint(&outside).variables.contains_key(&index)
     }
 }

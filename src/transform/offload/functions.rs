@@ -41,8 +41,12 @@ impl Offloader<'_> {
         }
         for cycle in tarjan_scc(&calls) {
             let is_recursive = cycle.len() > 1 || calls.contains_edge(cycle[0], cycle[0]);
-            self.summaries.extend(cycle.iter().map(|&id| (id, Summary { is_recursive, ..Summary::default() })));
-            while cycle.iter().fold(false, |changed, &id| self.summarise(id) | changed) && is_recursive {}
+            self.summaries.extend(
+                cycle.iter().map(|&id| (id, Summary { is_recursive, ..Summary::default() })),
+            );
+            while cycle.iter().fold(false, |changed, &id| self.summarise(id) | changed)
+                && is_recursive
+            {}
         }
     }
 
@@ -53,17 +57,23 @@ impl Offloader<'_> {
         self.pass_captures(&mut body);
         let uses = self.uses();
         let mut footprint = uses.footprint(&body);
-        for &variable in procedure.dummies.iter().chain(&procedure.locals).chain(&procedure.result) {
+        for &variable in procedure.dummies.iter().chain(&procedure.locals).chain(&procedure.result)
+        {
             self.program[variable].operands(&mut |bound, access| {
-                Uses::designators(bound, access, &mut |designator, access| uses.note(&mut footprint, designator, access));
+                Uses::designators(bound, access, &mut |designator, access| {
+                    uses.note(&mut footprint, designator, access)
+                });
             });
             if footprint.variables.contains_key(&variable) {
                 uses.note_local(&mut footprint.needs, variable);
             }
         }
         let mut captures = self.summaries[&id].captures.clone();
-        let inner: Variables = rewrite::declared_in(&body).into_iter().chain(captures.iter().copied()).collect();
-        let is_new = |variable: &&VarId| self.program[**variable].owner != Owner::Procedure(id) && !inner.contains(variable);
+        let inner: Variables =
+            rewrite::declared_in(&body).into_iter().chain(captures.iter().copied()).collect();
+        let is_new = |variable: &&VarId| {
+            self.program[**variable].owner != Owner::Procedure(id) && !inner.contains(variable)
+        };
         captures.extend(footprint.variables.keys().filter(is_new));
         self.bodies.insert(id, body);
         let summary = self.summaries.entry(id).or_default();
@@ -76,7 +86,9 @@ impl Offloader<'_> {
     fn move_statics_to_module(&mut self, id: ProcId) {
         let module = self.program[id].module;
         let mut locals = std::mem::take(&mut self.program[id].locals);
-        let is_static = |local: &mut VarId| matches!(self.program[*local].storage, Storage::Static | Storage::Area(..));
+        let is_static = |local: &mut VarId| {
+            matches!(self.program[*local].storage, Storage::Static | Storage::Area(..))
+        };
         let statics: Vec<_> = locals.extract_if(.., is_static).collect();
         self.program[id].locals = locals;
         for variable in statics {
@@ -84,7 +96,9 @@ impl Offloader<'_> {
             moved.owner = Owner::Module(module);
             self.saved.extend((moved.storage == Storage::Static).then_some(variable));
             let no_scopes = FxHashSet::default();
-            let mut spell_out = |expr: &mut Expr, _| expr.walk_mut(Access::Read, &mut |part, _| self.spell_out(part, &no_scopes));
+            let mut spell_out = |expr: &mut Expr, _| {
+                expr.walk_mut(Access::Read, &mut |part, _| self.spell_out(part, &no_scopes))
+            };
             moved.operands_mut(&mut spell_out);
             moved.initial.iter_mut().for_each(|value| spell_out(value, Access::Read));
             self.program[variable] = moved;
@@ -105,21 +119,28 @@ impl Offloader<'_> {
                 && let Some(summary) = self.summaries.get(&callee)
             {
                 call.arguments.resize(self.program[callee].dummies.len(), None);
-                call.arguments.extend(summary.captures.iter().map(|&variable| Some(self.program.reference(variable))));
+                call.arguments.extend(
+                    summary.captures.iter().map(|&variable| Some(self.program.reference(variable))),
+                );
             }
         });
     }
 
     fn is_never_overridden(&self, ty: Type, name: &Name, declared: ProcId) -> bool {
         let Type::Class(Some(ancestor)) = ty else { return true };
-        let heirs = self.program.types.iter().filter(|(heir, _)| self.program.extends(*heir, ancestor));
-        heirs.flat_map(|(_, heir)| &heir.bindings).all(|(own, procedure)| own != name || *procedure == declared)
+        let heirs =
+            self.program.types.iter().filter(|(heir, _)| self.program.extends(*heir, ancestor));
+        heirs
+            .flat_map(|(_, heir)| &heir.bindings)
+            .all(|(own, procedure)| own != name || *procedure == declared)
     }
 
     /// Makes a kernel of each `global` procedure, and a function of all that kernels still call.
     /// Then drops from the host what only device code used.
     pub(super) fn finish_device_procedures(&mut self) {
-        let globals = self.program.procedures.iter().filter(|(_, procedure)| procedure.target == Target::Global && procedure.kind == ProcedureKind::Defined);
+        let globals = self.program.procedures.iter().filter(|(_, procedure)| {
+            procedure.target == Target::Global && procedure.kind == ProcedureKind::Defined
+        });
         for id in globals.map(|(id, _)| id).collect::<Vec<_>>() {
             self.authored_kernel(id);
         }
@@ -127,7 +148,10 @@ impl Offloader<'_> {
         let callees = |program: &Program, body: &[Stmt], pending: &mut Vec<ProcId>| {
             walk_calls(body, &mut |call| pending.push(program.interface(&call.callee)));
         };
-        self.program.kernels.values().for_each(|kernel| callees(self.program, &kernel.body, &mut pending));
+        self.program
+            .kernels
+            .values()
+            .for_each(|kernel| callees(self.program, &kernel.body, &mut pending));
         while let Some(id) = pending.pop() {
             if self.bodies.contains_key(&id) && !self.program.device_functions.contains_key(&id) {
                 let function = self.as_device_code(id);
@@ -138,9 +162,14 @@ impl Offloader<'_> {
         let mut taken = FxHashSet::default();
         for kernel in self.program.kernels.values_mut() {
             let words = kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric());
-            let stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase();
+            let stem =
+                words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase();
             let numbered = (2..).map(|number| format!("{stem}_{number}"));
-            kernel.name = std::iter::once(stem.clone()).chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or(stem).into();
+            kernel.name = std::iter::once(stem.clone())
+                .chain(numbered)
+                .find(|name| taken.insert(name.clone()))
+                .unwrap_or(stem)
+                .into();
         }
         if self.program.main.is_some() {
             self.drop_device_only_procedures();
@@ -150,11 +179,13 @@ impl Offloader<'_> {
     fn drop_device_only_procedures(&mut self) {
         let program = &*self.program;
         let is_root = |id: &ProcId| !self.bodies.contains_key(id) || self.effects.is_indirect(*id);
-        let mut pending: Vec<_> = program.procedures.iter().map(|(id, _)| id).filter(is_root).collect();
+        let mut pending: Vec<_> =
+            program.procedures.iter().map(|(id, _)| id).filter(is_root).collect();
         let mut on_host: FxHashSet<_> = pending.iter().copied().collect();
         while let Some(id) = pending.pop() {
             let Procedure { body, dummies, locals, result, host, .. } = &program[id];
-            let mut note = |callee: ProcId| pending.extend(on_host.insert(callee).then_some(callee));
+            let mut note =
+                |callee: ProcId| pending.extend(on_host.insert(callee).then_some(callee));
             walk_calls(body, &mut |call| note(program.interface(&call.callee)));
             host.iter().for_each(|&host| note(host));
             for &variable in dummies.iter().chain(locals).chain(result) {
@@ -176,10 +207,16 @@ impl Offloader<'_> {
     pub(super) fn as_device_code(&mut self, id: ProcId) -> Kernel {
         let mut body = self.bodies[&id].clone();
         self.check_support(&body, Some(id));
-        let Procedure { name, module, span, comments, dummies, locals, target, .. } = self.program[id].clone();
+        let Procedure { name, module, span, comments, dummies, locals, target, .. } =
+            self.program[id].clone();
         let Summary { captures, footprint, .. } = self.summaries[&id].clone();
-        let is_used = |local: &VarId| footprint.variables.contains_key(local) || self.program[*local].space == Space::Shared;
-        let locals = locals.into_iter().filter(|local| self.program[*local].storage == Storage::Local).filter(is_used);
+        let is_used = |local: &VarId| {
+            footprint.variables.contains_key(local) || self.program[*local].space == Space::Shared
+        };
+        let locals = locals
+            .into_iter()
+            .filter(|local| self.program[*local].storage == Storage::Local)
+            .filter(is_used);
         body = rewrite::scoped(locals.collect(), body, span);
         self.narrow_scopes(&mut body, Vec::new());
         let parameter = |&variable: &VarId| {
@@ -189,8 +226,19 @@ impl Offloader<'_> {
             let is_loaded = target == Target::Global && is_dummy || declared.attributes.volatile;
             let passing = match declared.shape {
                 Shape::Explicit(_) if is_dummy => Passing::Sequence,
-                Shape::Scalar if declared.attributes.value && is_dummy && !declared.attributes.optional => Passing::Value,
-                Shape::Scalar if is_plain_scalar(declared) && usage != Usage::Written && !is_loaded && !self.declared.contains(&variable) => Passing::Value,
+                Shape::Scalar
+                    if declared.attributes.value && is_dummy && !declared.attributes.optional =>
+                {
+                    Passing::Value
+                }
+                Shape::Scalar
+                    if is_plain_scalar(declared)
+                        && usage != Usage::Written
+                        && !is_loaded
+                        && !self.declared.contains(&variable) =>
+                {
+                    Passing::Value
+                }
                 Shape::Scalar => Passing::Reference,
                 _ => Passing::Array,
             };
@@ -211,7 +259,13 @@ impl Offloader<'_> {
         }
     }
 
-    pub(super) fn parameter(&self, variable: VarId, passing: Passing, usage: Usage, footprint: &Footprint) -> Parameter {
+    pub(super) fn parameter(
+        &self,
+        variable: VarId,
+        passing: Passing,
+        usage: Usage,
+        footprint: &Footprint,
+    ) -> Parameter {
         let mut types = vec![self.program[variable].ty];
         let mut members = Vec::new();
         let mut next = 0;
@@ -221,7 +275,8 @@ impl Offloader<'_> {
             for &member in &self.program[derived].members {
                 let usage = footprint.members.get(&member);
                 members.extend(usage.map(|usage| (member, *usage == Usage::Written)));
-                let is_reached = usage.is_some() || self.program[member].indirection == Indirection::Direct;
+                let is_reached =
+                    usage.is_some() || self.program[member].indirection == Indirection::Direct;
                 if is_reached && !types.contains(&self.program[member].ty) {
                     types.push(self.program[member].ty);
                 }

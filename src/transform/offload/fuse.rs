@@ -11,30 +11,53 @@ impl Offloader<'_> {
     /// Restructures a classified region so that it needs few kernels and few work arrays.
     pub(super) fn restructure(&mut self, body: &mut Block, region: &Region, live: &Live) {
         let mut scalars = Vec::new();
-        let is_kept = |variable: VarId| !is_plain_scalar(&self.program[variable]) || self.program[variable].storage != Storage::Local;
+        let is_kept = |variable: VarId| {
+            !is_plain_scalar(&self.program[variable])
+                || self.program[variable].storage != Storage::Local
+        };
         rewrite::dissolve(body, &is_kept, &mut scalars);
         self.restructure_block(body, region, live, false);
         *body = rewrite::scoped(scalars, std::mem::take(body), region.span);
     }
 
-    fn restructure_block(&mut self, block: &mut Block, region: &Region, live: &Live, is_in_nest: bool) {
+    fn restructure_block(
+        &mut self,
+        block: &mut Block,
+        region: &Region,
+        live: &Live,
+        is_in_nest: bool,
+    ) {
         if !is_in_nest {
             self.fuse_nests(block, region, live);
         }
-        let lives = live.after_each(self.uses(), block, |statement| rewrite::contains(statement, rewrite::is_parallel));
+        let lives = live.after_each(self.uses(), block, |statement| {
+            rewrite::contains(statement, rewrite::is_parallel)
+        });
         for (position, live) in lives.into_iter().enumerate() {
             let Some(live) = live else { continue };
-            if !is_in_nest && !rewrite::is_parallel(&block[position]) && rewrite::counted(&block[position]).is_some() {
+            if !is_in_nest
+                && !rewrite::is_parallel(&block[position])
+                && rewrite::counted(&block[position]).is_some()
+            {
                 self.lift_parallel_loop(block, position..position + 1, region, &live, None);
             }
             let statement = &mut block[position];
-            let (inside, is_parallel) = (live.inside(self.uses(), statement), rewrite::is_parallel(statement));
+            let (inside, is_parallel) =
+                (live.inside(self.uses(), statement), rewrite::is_parallel(statement));
             if is_parallel && let Some((_, range)) = rewrite::counted(statement) {
                 let references = References::of(self.uses(), std::slice::from_ref(statement));
                 let gain = contiguity(self.program, &references, range.index);
-                self.lift_contiguous_loop(&mut rewrite::as_loop(statement).body, &references, gain, region, &inside);
+                self.lift_contiguous_loop(
+                    &mut rewrite::as_loop(statement).body,
+                    &references,
+                    gain,
+                    region,
+                    &inside,
+                );
             }
-            statement.blocks_mut(&mut |inner| self.restructure_block(inner, region, &inside, is_in_nest || is_parallel));
+            statement.blocks_mut(&mut |inner| {
+                self.restructure_block(inner, region, &inside, is_in_nest || is_parallel)
+            });
         }
         if is_in_nest {
             self.demote_work_arrays(block);
@@ -43,15 +66,32 @@ impl Offloader<'_> {
 
     /// In a parallel loop's body, brings the contiguous inner loop to the outside of all the rest,
     /// as a blocked layout needs: one thread then follows one column through every level.
-    fn lift_contiguous_loop(&mut self, block: &mut Block, nest: &References, outer_gain: u64, region: &Region, live: &Live) {
+    fn lift_contiguous_loop(
+        &mut self,
+        block: &mut Block,
+        nest: &References,
+        outer_gain: u64,
+        region: &Region,
+        live: &Live,
+    ) {
         let has_parallel = |statement: &Stmt| rewrite::contains(statement, rewrite::is_parallel);
-        let (Some(first), Some(last)) = (block.iter().position(has_parallel), block.iter().rposition(|statement| !rewrite::is_nothing(statement))) else { return };
-        if first == last && let StmtKind::Block { label: None, body, .. } | StmtKind::Associate { body, .. } = &mut block[first].kind {
+        let (Some(first), Some(last)) = (
+            block.iter().position(has_parallel),
+            block.iter().rposition(|statement| !rewrite::is_nothing(statement)),
+        ) else {
+            return;
+        };
+        if first == last
+            && let StmtKind::Block { label: None, body, .. } | StmtKind::Associate { body, .. } =
+                &mut block[first].kind
+        {
             return self.lift_contiguous_loop(body, nest, outer_gain, region, live);
         }
         let mut best: Option<(u64, Range)> = None;
         walk_statements(block, &mut |statement| {
-            if let Some((_, range)) = rewrite::counted(statement).filter(|_| rewrite::is_parallel(statement)) {
+            if let Some((_, range)) =
+                rewrite::counted(statement).filter(|_| rewrite::is_parallel(statement))
+            {
                 let gain = contiguity(self.program, nest, range.index);
                 if gain > best.as_ref().map_or(outer_gain, |(most, _)| *most) {
                     best = Some((gain, range.clone()));
@@ -59,15 +99,24 @@ impl Offloader<'_> {
             }
         });
         let Some((_, range)) = best else { return };
-        let is_over_range = |statement: &Stmt| rewrite::is_parallel(statement) && rewrite::counted(statement).is_some_and(|(_, own)| self.is_same_range(own, &range));
-        let Some(first) = block.iter().position(|statement| rewrite::contains(statement, is_over_range)) else { return };
+        let is_over_range = |statement: &Stmt| {
+            rewrite::is_parallel(statement)
+                && rewrite::counted(statement)
+                    .is_some_and(|(_, own)| self.is_same_range(own, &range))
+        };
+        let Some(first) =
+            block.iter().position(|statement| rewrite::contains(statement, is_over_range))
+        else {
+            return;
+        };
         if first < last || !is_over_range(&block[first]) {
             self.lift_parallel_loop(block, first..last + 1, region, live, Some(range));
         }
     }
 
     pub(super) fn is_same_range(&self, a: &Range, b: &Range) -> bool {
-        let is_same = |a: &Expr, b: &Expr| a.ty == b.ty && Affine::distance(self.program, a, b) == Some(0);
+        let is_same =
+            |a: &Expr, b: &Expr| a.ty == b.ty && Affine::distance(self.program, a, b) == Some(0);
         let steps = match (&a.step, &b.step) {
             (Some(a), Some(b)) => is_same(a, b),
             (a, b) => a.is_none() && b.is_none(),
@@ -77,11 +126,19 @@ impl Offloader<'_> {
 
     /// Replaces some statements by one parallel loop over `range` (or that of their first parallel
     /// loop), around them all with their own loops over that range taken out.
-    fn lift_parallel_loop(&mut self, block: &mut Block, part: std::ops::Range<usize>, region: &Region, live: &Live, mut range: Option<Range>) -> Option<()> {
+    fn lift_parallel_loop(
+        &mut self,
+        block: &mut Block,
+        part: std::ops::Range<usize>,
+        region: &Region,
+        live: &Live,
+        mut range: Option<Range>,
+    ) -> Option<()> {
         let original = &block[part.clone()];
         let mut heading = None;
         walk_statements(original, &mut |statement| {
-            if let Some((_, own)) = rewrite::counted(statement).filter(|_| heading.is_none() && rewrite::is_parallel(statement))
+            if let Some((_, own)) = rewrite::counted(statement)
+                .filter(|_| heading.is_none() && rewrite::is_parallel(statement))
                 && self.is_same_range(own, range.get_or_insert_with(|| own.clone()))
             {
                 heading = Some(rewrite::heading(statement));
@@ -91,10 +148,17 @@ impl Offloader<'_> {
         let uses = self.uses();
         let (before, flow) = (References::of(uses, original), Flow::of(uses, original));
         let mut is_steady = !flow.jumps() && !uses.footprint(original).needs.printing;
-        range.operands(&mut |bound, _| is_steady &= !bound.any(&mut |part| part.whole().is_some_and(|whole| before.varying.contains(&whole) && part.rank == 0) || matches!(part.kind, ExprKind::Element(..) | ExprKind::Call(_))));
+        range.operands(&mut |bound, _| {
+            is_steady &= !bound.any(&mut |part| {
+                part.whole().is_some_and(|whole| before.varying.contains(&whole) && part.rank == 0)
+                    || matches!(part.kind, ExprKind::Element(..) | ExprKind::Call(_))
+            })
+        });
         // Each column must start from the same scalars, and leave none behind.
         let is_private = |variable: &VarId| {
-            !is_plain_scalar(&self.program[*variable]) || before.declared.contains(variable) || !flow.exposed.contains(variable) && !self.is_live(*variable, live, region)
+            !is_plain_scalar(&self.program[*variable])
+                || before.declared.contains(variable)
+                || !flow.exposed.contains(variable) && !self.is_live(*variable, live, region)
         };
         if !is_steady || !before.varying.iter().all(is_private) {
             return None;
@@ -106,10 +170,19 @@ impl Offloader<'_> {
         let after = References::of(self.uses(), &body);
         let subject = format!("loop {}", self.name(index));
         // Arrays declared inside would become each column's own, so they too must keep columns apart.
-        let is_inner_array = |reference: &&Reference| reference.designator.root().is_some_and(|root| after.declared.contains(&root) && !is_each_iterations_own(&block[part.clone()], root));
+        let is_inner_array = |reference: &&Reference| {
+            reference.designator.root().is_some_and(|root| {
+                after.declared.contains(&root)
+                    && !is_each_iterations_own(&block[part.clone()], root)
+            })
+        };
         let shared: Vec<_> = after.outer().chain(after.all.iter().filter(is_inner_array)).collect();
         if let Some(reason) = self.dependence(&range, &after, &shared) {
-            self.remark(heading.span, subject, format!("is not moved outside the statements around it: {reason}"));
+            self.remark(
+                heading.span,
+                subject,
+                format!("is not moved outside the statements around it: {reason}"),
+            );
             return None;
         }
         self.remark(heading.span, subject, "is moved outside the statements and loops around it, since its iterations stay independent");
@@ -118,7 +191,9 @@ impl Offloader<'_> {
         (looped.body, looped.control) = (body, LoopControl::Counted(Box::new(range)));
         heading.comments = Default::default();
         block[part.start] = heading;
-        block[part.start + 1..part.end].iter_mut().for_each(|statement| *statement = Stmt::new(StmtKind::Nothing, statement.span));
+        block[part.start + 1..part.end]
+            .iter_mut()
+            .for_each(|statement| *statement = Stmt::new(StmtKind::Nothing, statement.span));
         Some(())
     }
 
@@ -126,26 +201,35 @@ impl Offloader<'_> {
     fn strip(&mut self, block: &mut Block, range: &Range, index: VarId) -> Option<()> {
         for mut statement in std::mem::take(block) {
             match rewrite::counted(&statement) {
-                Some((looped, own)) if rewrite::is_parallel(&statement) && self.is_same_range(own, range) => {
+                Some((looped, own))
+                    if rewrite::is_parallel(&statement) && self.is_same_range(own, range) =>
+                {
                     let (old, label) = (own.index, looped.label);
-                    let declares_array = rewrite::declared_in(&looped.body).into_iter().any(|variable| {
-                        let mut mentions = false;
-                        self.program[variable].operands(&mut |bound, _| mentions |= bound.mentions(old));
-                        mentions
-                    });
+                    let declares_array =
+                        rewrite::declared_in(&looped.body).into_iter().any(|variable| {
+                            let mut mentions = false;
+                            self.program[variable]
+                                .operands(&mut |bound, _| mentions |= bound.mentions(old));
+                            mentions
+                        });
                     if rewrite::reductions(looped).next().is_some() || declares_array {
                         return None;
                     }
                     let mut body = std::mem::take(&mut rewrite::as_loop(&mut statement).body);
                     rewrite::rename_one(self.program, &mut body, old, index);
                     let mut cycles = false;
-                    body.iter_mut().for_each(|inner| inner.walk_mut(&mut |inner| {
-                        if inner.kind == StmtKind::Cycle(label) {
-                            (inner.kind, cycles) = (StmtKind::Exit(label), true);
-                        }
-                    }));
+                    body.iter_mut().for_each(|inner| {
+                        inner.walk_mut(&mut |inner| {
+                            if inner.kind == StmtKind::Cycle(label) {
+                                (inner.kind, cycles) = (StmtKind::Exit(label), true);
+                            }
+                        })
+                    });
                     if cycles {
-                        body = vec![Stmt::new(StmtKind::Block { label: Some(label), variables: Vec::new(), body }, statement.span)];
+                        body = vec![Stmt::new(
+                            StmtKind::Block { label: Some(label), variables: Vec::new(), body },
+                            statement.span,
+                        )];
                     }
                     rewrite::lead_with(&mut body, statement.comments, statement.span);
                     block.append(&mut body);
@@ -153,9 +237,16 @@ impl Offloader<'_> {
                 _ => {
                     let heading = [rewrite::heading(&statement)];
                     let is_alias = matches!(statement.kind, StmtKind::Associate { .. });
-                    let mut outcome = (is_alias || References::of(self.uses(), &heading).all.iter().all(|reference| !reference.is_write)).then_some(());
+                    let mut outcome = (is_alias
+                        || References::of(self.uses(), &heading)
+                            .all
+                            .iter()
+                            .all(|reference| !reference.is_write))
+                    .then_some(());
                     outcome = outcome.filter(|()| !rewrite::is_atomic(&statement));
-                    statement.blocks_mut(&mut |inner| outcome = outcome.and_then(|()| self.strip(inner, range, index)));
+                    statement.blocks_mut(&mut |inner| {
+                        outcome = outcome.and_then(|()| self.strip(inner, range, index))
+                    });
                     block.push(outcome.map(|()| statement)?);
                 }
             }
@@ -167,10 +258,17 @@ impl Offloader<'_> {
     fn fuse_nests(&mut self, block: &mut Block, region: &Region, live: &Live) {
         let lives = live.after_each(self.uses(), block, rewrite::is_parallel);
         for (mut statement, live) in std::mem::take(block).into_iter().zip(lives) {
-            let previous = block.iter_mut().rfind(|earlier| !rewrite::is_nothing(earlier)).filter(|earlier| rewrite::is_parallel(earlier));
+            let previous = block
+                .iter_mut()
+                .rfind(|earlier| !rewrite::is_nothing(earlier))
+                .filter(|earlier| rewrite::is_parallel(earlier));
             if let (Some(previous), Some(live)) = (previous, live)
-                && rewrite::count_statements(std::slice::from_ref(previous)) + rewrite::count_statements(std::slice::from_ref(&statement)) <= LARGEST_FUSED
-                && self.try_fuse(previous, &mut statement, true, &|this, variable| this.is_live(variable, &live, region))
+                && rewrite::count_statements(std::slice::from_ref(previous))
+                    + rewrite::count_statements(std::slice::from_ref(&statement))
+                    <= LARGEST_FUSED
+                && self.try_fuse(previous, &mut statement, true, &|this, variable| {
+                    this.is_live(variable, &live, region)
+                })
             {
                 continue;
             }
@@ -180,9 +278,18 @@ impl Offloader<'_> {
 
     /// Moves the body of the loop `second` to the end of `first`'s, if that is legal. With
     /// `as_nests`, both are tight parallel nests that must match level by level and stay parallel.
-    pub(super) fn try_fuse(&mut self, first: &mut Stmt, second: &mut Stmt, as_nests: bool, is_live: &dyn Fn(&Self, VarId) -> bool) -> bool {
+    pub(super) fn try_fuse(
+        &mut self,
+        first: &mut Stmt,
+        second: &mut Stmt,
+        as_nests: bool,
+        is_live: &dyn Fn(&Self, VarId) -> bool,
+    ) -> bool {
         let (ours, theirs) = (levels(first, as_nests), levels(second, as_nests));
-        if ours.len() != theirs.len() || ours.is_empty() || !ours.iter().zip(&theirs).all(|(a, b)| self.is_same_range(a.1, b.1)) {
+        if ours.len() != theirs.len()
+            || ours.is_empty()
+            || !ours.iter().zip(&theirs).all(|(a, b)| self.is_same_range(a.1, b.1))
+        {
             return false;
         }
         let depth = ours.len();
@@ -194,61 +301,120 @@ impl Offloader<'_> {
         let has_loops = early_used.needs.sizes || late_used.needs.sizes;
         let mut has_own_bounds = false;
         for variable in rewrite::declared_in(&late.body) {
-            self.program[variable].operands(&mut |bound, _| has_own_bounds |= pairs.iter().any(|(old, new)| old != new && bound.mentions(*old)));
+            self.program[variable].operands(&mut |bound, _| {
+                has_own_bounds |= pairs.iter().any(|(old, new)| old != new && bound.mentions(*old))
+            });
         }
         let renames_cleanly = pairs.iter().all(|&(old, new)| {
-            old == new || !is_live(self, old) && !is_live(self, new) && (!late_used.variables.contains_key(&new) || pairs.iter().any(|pair| pair.0 == new))
+            old == new
+                || !is_live(self, old)
+                    && !is_live(self, new)
+                    && (!late_used.variables.contains_key(&new)
+                        || pairs.iter().any(|pair| pair.0 == new))
         });
-        if early_flow.jumps() || late_flow.jumps() || early_used.needs.printing || late_used.needs.printing || has_own_bounds || !renames_cleanly || as_nests && has_loops {
+        if early_flow.jumps()
+            || late_flow.jumps()
+            || early_used.needs.printing
+            || late_used.needs.printing
+            || has_own_bounds
+            || !renames_cleanly
+            || as_nests && has_loops
+        {
             return false;
         }
         let mut moved = late.body.clone();
         let (late_label, early_label) = (late.label, early.label);
-        rewrite::rename(self.program, &mut moved, &|variable| pairs.iter().find(|(old, _)| *old == variable).map(|(_, new)| *new));
+        rewrite::rename(self.program, &mut moved, &|variable| {
+            pairs.iter().find(|(old, _)| *old == variable).map(|(_, new)| *new)
+        });
         let uses = self.uses();
         let (a, b) = (References::of(uses, &early.body), References::of(uses, &moved));
 
         let is_scalar = |variable: &&VarId| is_plain_scalar(&self.program[**variable]);
-        let is_index = |variable: &VarId| pairs.iter().any(|(old, new)| variable == old || variable == new);
+        let is_index =
+            |variable: &VarId| pairs.iter().any(|(old, new)| variable == old || variable == new);
         let is_bound = |variable: VarId| {
             let mut found = false;
-            ours.iter().for_each(|(_, range)| range.operands(&mut |bound, _| found |= bound.mentions(variable)));
+            ours.iter().for_each(|(_, range)| {
+                range.operands(&mut |bound, _| found |= bound.mentions(variable))
+            });
             found
         };
-        let passes_scalar = a.varying.iter().filter(is_scalar).any(|variable| late_flow.exposed.contains(variable) && !is_index(variable))
-            || b.varying.iter().filter(is_scalar).any(|variable| early_flow.exposed.contains(variable) || a.varying.contains(variable) && is_live(self, *variable));
-        let is_reduced = |variable: &VarId| ours.iter().chain(&theirs).any(|(looped, _)| rewrite::reductions(looped).any(|(own, _)| own == *variable));
-        let shares_reduction = early_used.variables.keys().any(|variable| is_reduced(variable) && late_used.variables.contains_key(variable));
+        let passes_scalar = a
+            .varying
+            .iter()
+            .filter(is_scalar)
+            .any(|variable| late_flow.exposed.contains(variable) && !is_index(variable))
+            || b.varying.iter().filter(is_scalar).any(|variable| {
+                early_flow.exposed.contains(variable)
+                    || a.varying.contains(variable) && is_live(self, *variable)
+            });
+        let is_reduced = |variable: &VarId| {
+            ours.iter()
+                .chain(&theirs)
+                .any(|(looped, _)| rewrite::reductions(looped).any(|(own, _)| own == *variable))
+        };
+        let shares_reduction = early_used
+            .variables
+            .keys()
+            .any(|variable| is_reduced(variable) && late_used.variables.contains_key(variable));
         let varying: Variables = a.varying.union(&b.varying).copied().collect();
         if passes_scalar || shares_reduction || varying.iter().any(|&variable| is_bound(variable)) {
             return false;
         }
-        let (early_references, late_references): (Vec<_>, Vec<_>) = (a.outer().collect(), b.outer().collect());
+        let (early_references, late_references): (Vec<_>, Vec<_>) =
+            (a.outer().collect(), b.outer().collect());
         let subject = format!("loop {}", self.name(theirs[0].1.index));
         for (level, (_, range)) in ours.iter().enumerate() {
-            let varying: Variables = varying.iter().copied().chain(ours[level + 1..].iter().map(|(_, inner)| inner.index)).collect();
-            let carrier = Carrier { program: self.program, facts: &self.facts, range, varying: &varying };
-            let step = range.step.as_ref().map_or(Some(1), |step| self.program.constant_integer(step));
+            let varying: Variables = varying
+                .iter()
+                .copied()
+                .chain(ours[level + 1..].iter().map(|(_, inner)| inner.index))
+                .collect();
+            let carrier =
+                Carrier { program: self.program, facts: &self.facts, range, varying: &varying };
+            let step =
+                range.step.as_ref().map_or(Some(1), |step| self.program.constant_integer(step));
             // In order, the second body may use what the first did in an earlier iteration.
-            let is_allowed = |distance: i64| distance == 0 || !as_nests && step.is_some_and(|step| distance * step > 0);
-            if let Some((early, _)) = carrier.conflict(&early_references, &late_references, is_allowed) {
+            let is_allowed = |distance: i64| {
+                distance == 0 || !as_nests && step.is_some_and(|step| distance * step > 0)
+            };
+            if let Some((early, _)) =
+                carrier.conflict(&early_references, &late_references, is_allowed)
+            {
                 let name = early.designator.root().map(|root| self.name(root)).unwrap_or_default();
-                let text = format!("is not fused with the loop at line {}: another iteration of that one may use the same element of `{name}`", first.span.line);
+                let text = format!(
+                    "is not fused with the loop at line {}: another iteration of that one may use the same element of `{name}`",
+                    first.span.line
+                );
                 self.remark(second.span, subject, text);
                 return false;
             }
         }
-        let shares_data = early_references.iter().any(|a| late_references.iter().any(|b| a.designator.root() == b.designator.root()));
+        let shares_data = early_references
+            .iter()
+            .any(|a| late_references.iter().any(|b| a.designator.root() == b.designator.root()));
         if !shares_data && !as_nests {
             return false;
         }
-        self.remark(second.span, subject, format!("is fused with the loop at line {}", first.span.line));
-        let added: Vec<_> = theirs.iter().map(|(looped, _)| looped.directive.clone().map(|directive| directive.reductions).unwrap_or_default()).collect();
-        moved.iter_mut().for_each(|statement| statement.walk_mut(&mut |inner| {
-            if inner.kind == StmtKind::Cycle(late_label) {
-                inner.kind = StmtKind::Cycle(early_label);
-            }
-        }));
+        self.remark(
+            second.span,
+            subject,
+            format!("is fused with the loop at line {}", first.span.line),
+        );
+        let added: Vec<_> = theirs
+            .iter()
+            .map(|(looped, _)| {
+                looped.directive.clone().map(|directive| directive.reductions).unwrap_or_default()
+            })
+            .collect();
+        moved.iter_mut().for_each(|statement| {
+            statement.walk_mut(&mut |inner| {
+                if inner.kind == StmtKind::Cycle(late_label) {
+                    inner.kind = StmtKind::Cycle(early_label);
+                }
+            })
+        });
         rewrite::lead_with(&mut moved, std::mem::take(&mut second.comments), second.span);
         let mut looped = rewrite::as_loop(first);
         for (level, reductions) in added.into_iter().enumerate() {
@@ -282,6 +448,9 @@ fn levels(statement: &Stmt, as_nests: bool) -> Vec<(&Loop, &Range)> {
 
 /// Whether a parallel loop among these statements declares the array, for each iteration.
 fn is_each_iterations_own(block: &[Stmt], array: VarId) -> bool {
-    let declares = |statement: &Stmt| rewrite::is_parallel(statement) && rewrite::declared_in(std::slice::from_ref(statement)).contains(&array);
+    let declares = |statement: &Stmt| {
+        rewrite::is_parallel(statement)
+            && rewrite::declared_in(std::slice::from_ref(statement)).contains(&array)
+    };
     block.iter().any(|statement| rewrite::contains(statement, declares))
 }

@@ -32,17 +32,30 @@ impl Offloader<'_> {
     fn hoist_in(&mut self, block: &mut Block, region: &mut Region, size: &mut usize) {
         for statement in block {
             match &statement.kind {
-                StmtKind::Call(call @ Call { callee: Callee::Direct(callee), .. }) if self.bodies.contains_key(callee) => {
+                StmtKind::Call(call @ Call { callee: Callee::Direct(callee), .. })
+                    if self.bodies.contains_key(callee) =>
+                {
                     let subject = format!("call {}", self.program[*callee].name);
                     *size += rewrite::count_statements(&self.bodies[callee]);
-                    let obstacle = self.obstacle(*callee, call).or((*size > LARGEST_REGION).then_some("the kernel would grow too large"));
+                    let obstacle = self
+                        .obstacle(*callee, call)
+                        .or((*size > LARGEST_REGION).then_some("the kernel would grow too large"));
                     if let Some(obstacle) = obstacle {
-                        self.remark(statement.span, subject, format!("stays a call of a device function: {obstacle}"));
+                        self.remark(
+                            statement.span,
+                            subject,
+                            format!("stays a call of a device function: {obstacle}"),
+                        );
                     } else {
-                        self.remark(statement.span, subject, "the caller's loops are hoisted into it");
+                        self.remark(
+                            statement.span,
+                            subject,
+                            "the caller's loops are hoisted into it",
+                        );
                         region.hoisted.push((statement.span, *callee));
                         let note = format!(" {}", self.program[*callee].name.to_lowercase());
-                        statement.kind = self.expand(*callee, &call.clone(), statement.span, region);
+                        statement.kind =
+                            self.expand(*callee, &call.clone(), statement.span, region);
                         statement.comments.above.push(Some(note));
                     }
                 }
@@ -55,20 +68,35 @@ impl Offloader<'_> {
 
     fn obstacle(&self, callee: ProcId, call: &Call) -> Option<&'static str> {
         let Procedure { dummies, locals, initialise, .. } = &self.program[callee];
-        let is_odd = |&variable: &VarId| matches!(self.program[variable].ty, Type::Character | Type::Procedure(_) | Type::Class(_));
+        let is_odd = |&variable: &VarId| {
+            matches!(
+                self.program[variable].ty,
+                Type::Character | Type::Procedure(_) | Type::Class(_)
+            )
+        };
         let is_unlike = |(&dummy, actual): (&VarId, &Option<Expr>)| match actual {
             Some(actual) => {
-                let may_be_absent = actual.root().is_some_and(|root| self.program[root].attributes.optional)
-                    || actual.whole().is_some_and(|whole| self.program[whole].indirection != Indirection::Direct);
+                let may_be_absent =
+                    actual.root().is_some_and(|root| self.program[root].attributes.optional)
+                        || actual.whole().is_some_and(|whole| {
+                            self.program[whole].indirection != Indirection::Direct
+                        });
                 let Variable { ty, attributes, shape, .. } = &self.program[dummy];
-                actual.ty != *ty || attributes.optional && may_be_absent || shape.rank() > 0 && !actual.is_designator()
-                    || *shape == Shape::Scalar && (actual.rank > 0 || attributes.value && !is_plain_scalar(&self.program[dummy]))
+                actual.ty != *ty
+                    || attributes.optional && may_be_absent
+                    || shape.rank() > 0 && !actual.is_designator()
+                    || *shape == Shape::Scalar
+                        && (actual.rank > 0
+                            || attributes.value && !is_plain_scalar(&self.program[dummy]))
             }
             None => true,
         };
         if self.summaries[&callee].is_recursive {
             Some("it is recursive")
-        } else if dummies.iter().any(is_odd) || !initialise.is_empty() || locals.iter().any(|&local| self.program[local].space == Space::Shared) {
+        } else if dummies.iter().any(is_odd)
+            || !initialise.is_empty()
+            || locals.iter().any(|&local| self.program[local].space == Space::Shared)
+        {
             Some("it has character, procedure or polymorphic dummies, or static data of its own")
         } else if dummies.iter().zip(&call.arguments).any(is_unlike) {
             Some("an argument may be absent, or differs from its dummy in kind")
@@ -110,7 +138,9 @@ impl Offloader<'_> {
                     self.pin(bound, &declared.name, &mut entry, region);
                 }
                 self.bind_array(dummy, actual, shape, &body, &mut entry, region)
-            } else if actual.is_designator() && !(declared.attributes.value && (is_written || !self.is_steady(&actual, &entry))) {
+            } else if actual.is_designator()
+                && !(declared.attributes.value && (is_written || !self.is_steady(&actual, &entry)))
+            {
                 self.pin_subscripts(&mut actual, &mut entry, region);
                 Binding::Same(actual)
             } else if is_written || !self.is_steady(&actual, &entry) {
@@ -121,10 +151,14 @@ impl Offloader<'_> {
             entry.bindings.insert(dummy, binding);
         }
 
-        let is_used = |local: &VarId| usage(local).is_some() && self.program[*local].storage == Storage::Local;
+        let is_used = |local: &VarId| {
+            usage(local).is_some() && self.program[*local].storage == Storage::Local
+        };
         let locals: Vec<_> = locals.into_iter().filter(is_used).collect();
-        let label = self.program.labels.alloc(Label { name: Some(self.program[callee].name.clone()) });
-        body = vec![Stmt::new(StmtKind::Block { label: Some(label), variables: locals, body }, span)];
+        let label =
+            self.program.labels.alloc(Label { name: Some(self.program[callee].name.clone()) });
+        body =
+            vec![Stmt::new(StmtKind::Block { label: Some(label), variables: locals, body }, span)];
         self.renew(&mut body, label, &mut entry.bindings, region);
         self.enter(entry, body)
     }
@@ -142,21 +176,28 @@ impl Offloader<'_> {
         }
         let mut labels = rustc_hash::FxHashMap::from_iter([(end, end)]);
         let mut relabel = |label: &mut LabelId, program: &mut Program| {
-            *label = *labels.entry(*label).or_insert_with(|| program.labels.alloc(program[*label].clone()));
+            *label = *labels
+                .entry(*label)
+                .or_insert_with(|| program.labels.alloc(program[*label].clone()));
         };
         body[0].walk_mut(&mut |statement| match &mut statement.kind {
             StmtKind::Block { label, variables, .. } => {
                 variables.iter_mut().for_each(|variable| *variable = fresh[variable]);
                 label.iter_mut().for_each(|label| relabel(label, self.program));
             }
-            StmtKind::Associate { aliases, .. } => aliases.iter_mut().for_each(|(alias, _)| *alias = fresh[alias]),
+            StmtKind::Associate { aliases, .. } => {
+                aliases.iter_mut().for_each(|(alias, _)| *alias = fresh[alias])
+            }
             StmtKind::Loop(looped) => {
                 relabel(&mut looped.label, self.program);
-                if let Some(directive @ LoopDirective { order: LoopOrder::Unstated, .. }) = &mut looped.directive {
+                if let Some(directive @ LoopDirective { order: LoopOrder::Unstated, .. }) =
+                    &mut looped.directive
+                {
                     directive.order = LoopOrder::Independent;
                 }
                 if let LoopControl::Counted(range) = &mut looped.control
-                    && let Some(Binding::Same(Expr { kind: ExprKind::Variable(index), .. })) = bindings.get(&range.index)
+                    && let Some(Binding::Same(Expr { kind: ExprKind::Variable(index), .. })) =
+                        bindings.get(&range.index)
                 {
                     range.index = *index;
                 }
@@ -176,7 +217,9 @@ impl Offloader<'_> {
     /// The body in the caller's terms, after what its entry sets up.
     fn enter(&mut self, entry: Entry, mut body: Block) -> StmtKind {
         let Entry { bindings, temporaries, mut assignments, views, span, .. } = entry;
-        rewrite::edit_expressions(self.program, &mut body, &mut |program, expr, _| substitute(program, &bindings, expr));
+        rewrite::edit_expressions(self.program, &mut body, &mut |program, expr, _| {
+            substitute(program, &bindings, expr)
+        });
         if !views.is_empty() {
             self.facts.bind(self.program, &views);
             body = vec![Stmt::new(StmtKind::Associate { aliases: views, body }, span)];
@@ -188,18 +231,35 @@ impl Offloader<'_> {
     /// An author's ASSOCIATE binds its names as a call does.
     fn resolve_associate(&mut self, statement: &mut Stmt, region: &Region) {
         let StmtKind::Associate { aliases, body } = &mut statement.kind else { return };
-        if aliases.iter().any(|(alias, target)| !matches!(self.program[*alias].shape, Shape::Scalar | Shape::Deferred(_)) || target.ty == Type::Character) {
+        if aliases.iter().any(|(alias, target)| {
+            !matches!(self.program[*alias].shape, Shape::Scalar | Shape::Deferred(_))
+                || target.ty == Type::Character
+        }) {
             return;
         }
         let footprint = self.uses().footprint(body);
-        let written = footprint.variables.iter().filter(|(_, usage)| **usage == Usage::Written).map(|(variable, _)| *variable);
-        let mut entry = Entry { changed: written.collect(), span: statement.span, ..Entry::default() };
-        let through_aliases: Vec<_> = aliases.iter().filter(|(alias, _)| entry.changed.contains(alias)).filter_map(|(_, target)| target.root()).collect();
+        let written = footprint
+            .variables
+            .iter()
+            .filter(|(_, usage)| **usage == Usage::Written)
+            .map(|(variable, _)| *variable);
+        let mut entry =
+            Entry { changed: written.collect(), span: statement.span, ..Entry::default() };
+        let through_aliases: Vec<_> = aliases
+            .iter()
+            .filter(|(alias, _)| entry.changed.contains(alias))
+            .filter_map(|(_, target)| target.root())
+            .collect();
         entry.changed.extend(through_aliases);
         for (alias, mut target) in std::mem::take(aliases) {
             self.pin_subscripts(&mut target, &mut entry, region);
             let binding = if !target.is_designator() {
-                Binding::Same(self.hold(target, &self.program[alias].name.clone(), &mut entry, region))
+                Binding::Same(self.hold(
+                    target,
+                    &self.program[alias].name.clone(),
+                    &mut entry,
+                    region,
+                ))
             } else if target.rank == 0 || target.is_whole_array() {
                 Binding::Same(target)
             } else {
@@ -212,19 +272,41 @@ impl Offloader<'_> {
         statement.kind = self.enter(entry, body);
     }
 
-    fn bind_array(&mut self, dummy: VarId, actual: Expr, shape: Shape, body: &[Stmt], entry: &mut Entry, region: &Region) -> Binding {
-        let is_stable = |variable| !self.effects.is_written(variable) && !self.program[variable].attributes.temporary;
-        let extents = Extents { shapes: Shapes { program: self.program, is_stable: &is_stable }, facts: &self.facts };
+    fn bind_array(
+        &mut self,
+        dummy: VarId,
+        actual: Expr,
+        shape: Shape,
+        body: &[Stmt],
+        entry: &mut Entry,
+        region: &Region,
+    ) -> Binding {
+        let is_stable = |variable| {
+            !self.effects.is_written(variable) && !self.program[variable].attributes.temporary
+        };
+        let extents = Extents {
+            shapes: Shapes { program: self.program, is_stable: &is_stable },
+            facts: &self.facts,
+        };
         let slice = extents.slice(&actual, &shape).filter(|_| !self.needs_own_bounds(dummy, body));
-        let (name, root) = (self.name(dummy), actual.root().map(|root| self.name(root)).unwrap_or_default());
+        let (name, root) =
+            (self.name(dummy), actual.root().map(|root| self.name(root)).unwrap_or_default());
         if let Some(slice) = slice {
             if slice.slots.iter().any(|slot| matches!(slot, Slot::Fixed(_))) {
                 let (from, to) = (slice.bounds.len(), slice.slots.len());
-                self.remark(entry.span, format!("array {name}"), format!("its {from}D subscripts become {to}D ones of `{root}`, with no copy"));
+                self.remark(
+                    entry.span,
+                    format!("array {name}"),
+                    format!("its {from}D subscripts become {to}D ones of `{root}`, with no copy"),
+                );
             }
             return Binding::Slice(slice);
         }
-        self.remark(entry.span, format!("array {name}"), format!("is a view of `{root}` with the dummy's own bounds, with no copy"));
+        self.remark(
+            entry.span,
+            format!("array {name}"),
+            format!("is a view of `{root}` with the dummy's own bounds, with no copy"),
+        );
         let view = self.local_like(dummy, region.procedure);
         self.program[view].storage = Storage::Alias;
         self.program[view].shape = shape;
@@ -236,24 +318,34 @@ impl Offloader<'_> {
     fn needs_own_bounds(&self, array: VarId, body: &[Stmt]) -> bool {
         let (uses, mut found) = (self.uses(), false);
         walk_statements(body, &mut |statement| {
-            let binds = matches!(statement.kind, StmtKind::Associate { .. } | StmtKind::PointerAssign { .. });
+            let binds = matches!(
+                statement.kind,
+                StmtKind::Associate { .. } | StmtKind::PointerAssign { .. }
+            );
             uses.in_statement(statement, &mut |designator, access| {
                 let is_whole = designator.kind == ExprKind::Variable(array);
-                found |= designator.root() == Some(array) && match access {
-                    Access::Argument(Some(callee), position) => {
-                        let is_captured = position >= self.program[callee].dummies.len();
-                        let takes_array = uses.parameter(callee, position).is_some_and(|dummy| self.program[dummy].shape != Shape::Scalar);
-                        is_captured || takes_array && designator.rank == 0
-                    }
-                    _ => binds && is_whole,
-                };
+                found |= designator.root() == Some(array)
+                    && match access {
+                        Access::Argument(Some(callee), position) => {
+                            let is_captured = position >= self.program[callee].dummies.len();
+                            let takes_array = uses
+                                .parameter(callee, position)
+                                .is_some_and(|dummy| self.program[dummy].shape != Shape::Scalar);
+                            is_captured || takes_array && designator.rank == 0
+                        }
+                        _ => binds && is_whole,
+                    };
             });
         });
         walk_expressions(body, &mut |expr, _| {
-            if let ExprKind::Intrinsic(Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound, arguments) = &expr.kind
+            if let ExprKind::Intrinsic(
+                Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound,
+                arguments,
+            ) = &expr.kind
                 && let [Some(subject), Some(dimension)] = &arguments[..]
             {
-                found |= subject.kind == ExprKind::Variable(array) && self.program.constant_integer(dimension).is_none();
+                found |= subject.kind == ExprKind::Variable(array)
+                    && self.program.constant_integer(dimension).is_none();
             }
         });
         found
@@ -263,16 +355,31 @@ impl Offloader<'_> {
     fn is_steady(&self, value: &Expr, entry: &Entry) -> bool {
         match &value.kind {
             ExprKind::Variable(variable) => !entry.changed.contains(variable),
-            ExprKind::Intrinsic(inquiry, arguments) if inquiry.class() == IntrinsicClass::Inquiry => {
-                arguments.iter().flatten().all(|argument| !argument.any(&mut |part| part.rank == 0 && part.whole().is_some_and(|whole| entry.changed.contains(&whole))))
+            ExprKind::Intrinsic(inquiry, arguments)
+                if inquiry.class() == IntrinsicClass::Inquiry =>
+            {
+                arguments.iter().flatten().all(|argument| {
+                    !argument.any(&mut |part| {
+                        part.rank == 0
+                            && part.whole().is_some_and(|whole| entry.changed.contains(&whole))
+                    })
+                })
             }
             ExprKind::Member(record, _) => self.is_steady(record, entry),
             ExprKind::Element(..) | ExprKind::Call(_) | ExprKind::StructureConstructor(_) => false,
-            ExprKind::Binary(..) | ExprKind::Intrinsic(..) if !matches!(value.ty, Type::Integer(_)) => false,
-            ExprKind::Intrinsic(intrinsic, _) if intrinsic.class() != IntrinsicClass::Elemental => false,
+            ExprKind::Binary(..) | ExprKind::Intrinsic(..)
+                if !matches!(value.ty, Type::Integer(_)) =>
+            {
+                false
+            }
+            ExprKind::Intrinsic(intrinsic, _) if intrinsic.class() != IntrinsicClass::Elemental => {
+                false
+            }
             _ => {
                 let mut is_steady = true;
-                value.operands(Access::Read, &mut |operand, _| is_steady &= self.is_steady(operand, entry));
+                value.operands(Access::Read, &mut |operand, _| {
+                    is_steady &= self.is_steady(operand, entry)
+                });
                 is_steady
             }
         }
@@ -281,7 +388,11 @@ impl Offloader<'_> {
     fn hold(&mut self, value: Expr, name: &str, entry: &mut Entry, region: &Region) -> Expr {
         let variable = self.temporary(name, value.ty, region);
         entry.temporaries.push(variable);
-        entry.assignments.push(rewrite::assign(self.program.reference(variable), value, entry.span));
+        entry.assignments.push(rewrite::assign(
+            self.program.reference(variable),
+            value,
+            entry.span,
+        ));
         self.program.reference(variable)
     }
 
@@ -295,9 +406,12 @@ impl Offloader<'_> {
     fn pin_subscripts(&mut self, designator: &mut Expr, entry: &mut Entry, region: &Region) {
         let Some(name) = designator.root().map(|root| self.name(root)) else { return };
         let mut is_parent = true;
-        designator.operands_mut(Access::Read, &mut |operand, _| match std::mem::take(&mut is_parent) {
-            true => self.pin_subscripts(operand, entry, region),
-            false => self.pin(operand, &name, entry, region),
-        });
+        designator.operands_mut(
+            Access::Read,
+            &mut |operand, _| match std::mem::take(&mut is_parent) {
+                true => self.pin_subscripts(operand, entry, region),
+                false => self.pin(operand, &name, entry, region),
+            },
+        );
     }
 }

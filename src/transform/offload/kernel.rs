@@ -13,12 +13,26 @@ const LARGEST_RECORD_VALUE: i64 = 256;
 
 impl Offloader<'_> {
     /// `body` is one parallel loop if `is_nest`, and else runs on one thread.
-    pub(super) fn kernel(&mut self, mut body: Block, is_nest: bool, region: &mut Region, live: &Live) -> Stmt {
+    pub(super) fn kernel(
+        &mut self,
+        mut body: Block,
+        is_nest: bool,
+        region: &mut Region,
+        live: &Live,
+    ) -> Stmt {
         let (span, comments) = (body[0].span, std::mem::take(&mut body[0].comments));
         let mut hoisted: Vec<ProcId> = Vec::new();
         walk_statements(&body, &mut |statement| {
-            let inside = |callee: &ProcId| self.program[*callee].span.file == statement.span.file && self.bodies[callee].iter().any(|own| own.span == statement.span);
-            let new: Vec<_> = region.hoisted.iter().map(|(_, callee)| *callee).filter(|callee| !hoisted.contains(callee) && inside(callee)).collect();
+            let inside = |callee: &ProcId| {
+                self.program[*callee].span.file == statement.span.file
+                    && self.bodies[callee].iter().any(|own| own.span == statement.span)
+            };
+            let new: Vec<_> = region
+                .hoisted
+                .iter()
+                .map(|(_, callee)| *callee)
+                .filter(|callee| !hoisted.contains(callee) && inside(callee))
+                .collect();
             hoisted.extend(new.first());
         });
         self.name_members(&mut body, region);
@@ -37,24 +51,40 @@ impl Offloader<'_> {
         for reduction in &reductions {
             footprint.variables.insert(reduction.result, Usage::Written);
             self.program[reduction.partial].operands(&mut |bound, access| {
-                Uses::designators(bound, access, &mut |designator, access| uses.note(&mut footprint, designator, access));
+                Uses::designators(bound, access, &mut |designator, access| {
+                    uses.note(&mut footprint, designator, access)
+                });
             });
             uses.note_local(&mut footprint.needs, reduction.partial);
+        }
+        let is_viewed = |variable: &VarId| {
+            region.members.contains_key(variable)
+                && matches!(self.program[*variable].shape, Shape::Explicit(_))
+        };
+        let views: Vec<_> = footprint.variables.keys().copied().filter(is_viewed).collect();
+        for &view in &views {
+            self.program[view]
+                .operands(&mut |bound, access| uses.note(&mut footprint, bound, access));
         }
         let flow = Flow::of(uses, &body);
         let mut inner: Variables = rewrite::declared_in(&body).into_iter().collect();
         inner.extend(reductions.iter().map(|reduction| reduction.partial));
         let sizes = self.sizes(&body);
         let (mut parameters, mut locals) = (Vec::new(), Vec::new());
-        for (&variable, &usage) in footprint.variables.iter().filter(|(variable, _)| !inner.contains(variable)) {
+        for (&variable, &usage) in
+            footprint.variables.iter().filter(|(variable, _)| !inner.contains(variable))
+        {
             let declared = &self.program[variable];
             let is_written = usage == Usage::Written;
             let is_result = reductions.iter().any(|reduction| reduction.result == variable);
-            let is_kept = self.is_live(variable, live, region) && !private.contains(&variable) || is_nest && self.is_atomic_in(&body, variable);
+            let is_kept = self.is_live(variable, live, region) && !private.contains(&variable)
+                || is_nest && self.is_atomic_in(&body, variable);
             let passing = match declared.shape {
                 Shape::Scalar if is_result => Passing::Result,
                 Shape::Scalar if is_plain_scalar(declared) => {
-                    if is_written && is_kept || region.on_device.contains(&variable) && !private.contains(&variable) {
+                    if is_written && is_kept
+                        || region.on_device.contains(&variable) && !private.contains(&variable)
+                    {
                         Passing::Reference
                     } else if is_written && !flow.exposed.contains(&variable) {
                         locals.push(variable);
@@ -67,37 +97,87 @@ impl Offloader<'_> {
                 }
                 Shape::Scalar if !is_written && self.is_small_record(variable) => Passing::Value,
                 Shape::Scalar => Passing::Reference,
+                _ if views.contains(&variable) => Passing::Sequence,
                 _ => Passing::Array,
             };
             parameters.push(self.parameter(variable, passing, usage, &footprint));
         }
-        parameters.sort_by_key(|parameter| matches!(parameter.passing, Passing::Array) as u8 + 2 * matches!(parameter.passing, Passing::Result) as u8);
+        parameters.sort_by_key(|parameter| {
+            matches!(parameter.passing, Passing::Array | Passing::Sequence) as u8
+                + 2 * matches!(parameter.passing, Passing::Result) as u8
+        });
 
-        let written: Variables = footprint.variables.iter().filter(|(_, usage)| **usage == Usage::Written).map(|(variable, _)| *variable).chain(inner).collect();
+        let written: Variables = footprint
+            .variables
+            .iter()
+            .filter(|(_, usage)| **usage == Usage::Written)
+            .map(|(variable, _)| *variable)
+            .chain(inner)
+            .collect();
         let values = single_values(&body);
-        let trips = plan.axes.iter().map(|range| self.likely(&rewrite::trip_count(range), &written, &values, region)).collect();
+        let trips = plan
+            .axes
+            .iter()
+            .map(|range| self.likely(&rewrite::trip_count(range), &written, &values, region))
+            .collect();
         let partials = reductions.iter().map(|reduction| reduction.partial);
         let arrays: Vec<_> = rewrite::declared_in(&body).into_iter().chain(partials).collect();
         let mut calls_need_space = false;
         walk_calls(&body, &mut |call| {
-            calls_need_space |= self.summaries.get(&self.program.interface(&call.callee)).is_some_and(|summary| summary.footprint.needs.workspace);
+            calls_need_space |= self
+                .summaries
+                .get(&self.program.interface(&call.callee))
+                .is_some_and(|summary| summary.footprint.needs.workspace);
         });
         let is_team = |array: &VarId| self.program[*array].space == Space::Shared;
-        let of_thread = arrays.iter().filter(|array| !is_team(array) && is_automatic(self.program, **array));
-        let workspace = self.bytes(of_thread, &written, &values, region).filter(|_| footprint.needs.workspace && !calls_need_space);
-        let team_space = self.bytes(arrays.iter().filter(|array| is_team(array)), &written, &values, region).filter(|_| footprint.needs.team_space);
+        let of_thread =
+            arrays.iter().filter(|array| !is_team(array) && is_automatic(self.program, **array));
+        let workspace = self
+            .bytes(of_thread, &written, &values, region)
+            .filter(|_| footprint.needs.workspace && !calls_need_space);
+        let team_space = self
+            .bytes(arrays.iter().filter(|array| is_team(array)), &written, &values, region)
+            .filter(|_| footprint.needs.team_space);
 
         let operand = |parameter: &Parameter| {
-            let actual = region.members.get(&parameter.variable).cloned().unwrap_or_else(|| self.program.reference(parameter.variable));
-            (actual, if matches!(parameter.passing, Passing::Value | Passing::Size) { Access::Read } else { Access::Address })
+            let actual = region
+                .members
+                .get(&parameter.variable)
+                .cloned()
+                .unwrap_or_else(|| self.program.reference(parameter.variable));
+            (
+                actual,
+                if matches!(parameter.passing, Passing::Value | Passing::Size) {
+                    Access::Read
+                } else {
+                    Access::Address
+                },
+            )
         };
         let operands = parameters.iter().map(operand).collect();
         self.explain_data(&parameters, &arrays, region, span);
         self.narrow_scopes(&mut body, locals);
         let name = self.kernel_name(&plan, &hoisted, &parameters, region);
         let module = self.program[region.procedure].module;
-        let kernel = Kernel { name, module, span, comments: comments.clone(), parameters, mapping: plan.mapping, body, reductions, hoisted, needs: footprint.needs };
-        let launch = Launch { kernel: self.program.kernels.alloc(kernel), operands, extent: Extent::Trips(trips), workspace, team_space };
+        let kernel = Kernel {
+            name,
+            module,
+            span,
+            comments: comments.clone(),
+            parameters,
+            mapping: plan.mapping,
+            body,
+            reductions,
+            hoisted,
+            needs: footprint.needs,
+        };
+        let launch = Launch {
+            kernel: self.program.kernels.alloc(kernel),
+            operands,
+            extent: Extent::Trips(trips),
+            workspace,
+            team_space,
+        };
         Stmt { kind: StmtKind::Device(Box::new(DeviceStmt::Launch(launch))), span, comments }
     }
 
@@ -116,7 +196,10 @@ impl Offloader<'_> {
         let inner = rewrite::declared_in(body);
         let is_fixed_path = |program: &Program, expr: &Expr| {
             let is_plain = |part: &Expr| {
-                let is_there = |whole: VarId| program[whole].indirection == Indirection::Direct && !program[whole].attributes.optional;
+                let is_there = |whole: VarId| {
+                    program[whole].indirection == Indirection::Direct
+                        && !program[whole].attributes.optional
+                };
                 part.rank == 0 && part.whole().is_some_and(is_there)
             };
             matches!(expr.kind, ExprKind::Member(_, member) if program[member].indirection != Indirection::Direct)
@@ -132,9 +215,17 @@ impl Offloader<'_> {
         });
         let mut names = Vec::new();
         for path in &paths {
-            let parts: Vec<_> = std::iter::successors(Some(path), |part| part.parent()).filter_map(Expr::whole).collect();
+            let parts: Vec<_> = std::iter::successors(Some(path), |part| part.parent())
+                .filter_map(Expr::whole)
+                .collect();
             let variable = self.local_like(parts[0], region.procedure);
-            self.program[variable].name = parts.iter().rev().map(|&part| self.name(part)).collect::<Vec<_>>().join("%").into();
+            self.program[variable].name = parts
+                .iter()
+                .rev()
+                .map(|&part| self.name(part))
+                .collect::<Vec<_>>()
+                .join("%")
+                .into();
             self.program[variable].storage = Storage::Alias;
             region.members.insert(variable, path.clone());
             names.push((variable, path.clone()));
@@ -142,7 +233,10 @@ impl Offloader<'_> {
         self.facts.bind(self.program, &names);
         rewrite::edit_expressions(self.program, body, &mut |program, operand, access| {
             operand.walk_mut(access, &mut |expr, _| {
-                if let Some((variable, _)) = names.iter().find(|(_, path)| matches!(expr.kind, ExprKind::Member(..)) && path == expr) {
+                if let Some((variable, _)) = names
+                    .iter()
+                    .find(|(_, path)| matches!(expr.kind, ExprKind::Member(..)) && path == expr)
+                {
                     *expr = program.reference(*variable);
                 }
             });
@@ -151,11 +245,19 @@ impl Offloader<'_> {
 
     /// Each thread accumulates into a copy of its own.
     fn separate_partials(&mut self, body: &mut Block, region: &Region) -> Vec<KernelReduction> {
-        let stated = rewrite::as_loop(&mut body[0]).directive.clone().map(|directive| directive.reductions).unwrap_or_default();
+        let stated = rewrite::as_loop(&mut body[0])
+            .directive
+            .clone()
+            .map(|directive| directive.reductions)
+            .unwrap_or_default();
         let mut reductions = Vec::new();
         for Reduction { op, variable } in stated {
             let Some(result) = variable.root() else { continue };
-            let Some(partial) = self.private_copy(&self.program.reference(result), body[0].span, region) else { continue };
+            let Some(partial) =
+                self.private_copy(&self.program.reference(result), body[0].span, region)
+            else {
+                continue;
+            };
             rewrite::rename_one(self.program, body, result, partial);
             reductions.push(KernelReduction { op, partial, result });
         }
@@ -164,19 +266,30 @@ impl Offloader<'_> {
 
     /// A scalar that each iteration sets for itself, but that is used after the nest, gets a
     /// private copy. The last iteration stores its value, or where only some set it, each of those.
-    fn separate_last_values(&mut self, body: &mut Block, region: &Region, live: &Live, reductions: &[KernelReduction], private: &mut Variables) {
+    fn separate_last_values(
+        &mut self,
+        body: &mut Block,
+        region: &Region,
+        live: &Live,
+        reductions: &[KernelReduction],
+        private: &mut Variables,
+    ) {
         let uses = self.uses();
         let Some((top, range)) = rewrite::counted(&body[0]) else { return };
         let (span, exposed) = (body[0].span, Flow::of_iteration(uses, top).exposed);
         let declared = rewrite::declared_in(body);
         let mut kept = Vec::new();
         for (&variable, &usage) in &uses.footprint(body).variables {
-            let is_own = usage == Usage::Written && is_plain_scalar(&self.program[variable]) && !declared.contains(&variable)
+            let is_own = usage == Usage::Written
+                && is_plain_scalar(&self.program[variable])
+                && !declared.contains(&variable)
                 && !reductions.iter().any(|reduction| reduction.partial == variable);
             if !is_own || self.is_atomic_in(body, variable) {
                 continue;
             }
-            if variable == range.index || is_index(&top.body, variable) && !exposed.contains(&variable) {
+            if variable == range.index
+                || is_index(&top.body, variable) && !exposed.contains(&variable)
+            {
                 private.insert(variable);
             } else if !exposed.contains(&variable) && self.is_live(variable, live, region) {
                 kept.push(variable);
@@ -192,22 +305,38 @@ impl Offloader<'_> {
             }
         });
         let (label, flow) = (last.label, Flow::of_iteration(uses, last));
-        let cycles = last.body.iter().any(|statement| rewrite::contains(statement, |inner| inner.kind == StmtKind::Cycle(label)));
+        let cycles = last.body.iter().any(|statement| {
+            rewrite::contains(statement, |inner| inner.kind == StmtKind::Cycle(label))
+        });
         for variable in kept {
             let copy = self.local_like(variable, region.procedure);
             rewrite::rename_one(self.program, body, variable, copy);
-            let store = rewrite::assign(self.program.reference(variable), self.program.reference(copy), span);
+            let store = rewrite::assign(
+                self.program.reference(variable),
+                self.program.reference(copy),
+                span,
+            );
             let is_last = ranges.iter().map(|range| {
                 let index = self.program.reference(range.index);
                 let last = match &range.step {
-                    Some(step) => rewrite::trip_count(range).offset(-1).times(step.clone()).plus(range.first.clone()).converted(index.ty),
+                    Some(step) => rewrite::trip_count(range)
+                        .offset(-1)
+                        .times(step.clone())
+                        .plus(range.first.clone())
+                        .converted(index.ty),
                     None => range.last.clone(),
                 };
                 Expr::binary(BinaryOp::Equal, index, last)
             });
-            match (is_last.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)), find_loop(body, label)) {
-                (Some(is_last), Some(last)) if flow.defined.contains(&variable) && !cycles && !flow.jumps() => {
-                    let test = StmtKind::If { arms: vec![(is_last, vec![store])], otherwise: Block::new() };
+            match (is_last.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)), find_loop(body, label))
+            {
+                (Some(is_last), Some(last))
+                    if flow.defined.contains(&variable) && !cycles && !flow.jumps() =>
+                {
+                    let test = StmtKind::If {
+                        arms: vec![(is_last, vec![store])],
+                        otherwise: Block::new(),
+                    };
                     rewrite::as_loop(last).body.push(Stmt::new(test, span));
                 }
                 _ => self.store_after_each_write(body, copy, &store),
@@ -217,9 +346,12 @@ impl Offloader<'_> {
 
     fn store_after_each_write(&self, block: &mut Block, copy: VarId, store: &Stmt) {
         for mut statement in std::mem::take(block) {
-            let mut writes = rewrite::is_atomic(&statement) && self.uses().footprint(std::slice::from_ref(&statement)).variables.get(&copy) == Some(&Usage::Written);
+            let mut writes = rewrite::is_atomic(&statement)
+                && self.uses().footprint(std::slice::from_ref(&statement)).variables.get(&copy)
+                    == Some(&Usage::Written);
             self.uses().in_statement(&statement, &mut |designator, access| {
-                writes |= designator.root() == Some(copy) && self.uses().usage(access) == Usage::Written;
+                writes |=
+                    designator.root() == Some(copy) && self.uses().usage(access) == Usage::Written;
             });
             if !writes {
                 statement.blocks_mut(&mut |inner| self.store_after_each_write(inner, copy, store));
@@ -234,9 +366,14 @@ impl Offloader<'_> {
     fn sizes(&self, body: &[Stmt]) -> Variables {
         let mut sizes = Variables::default();
         let mut note = |bound: &Expr, access| {
-            Uses::designators(bound, access, &mut |designator, _| sizes.extend(designator.root().filter(|_| matches!(designator.ty, Type::Integer(_)))));
+            Uses::designators(bound, access, &mut |designator, _| {
+                sizes
+                    .extend(designator.root().filter(|_| matches!(designator.ty, Type::Integer(_))))
+            });
         };
-        rewrite::declared_in(body).into_iter().for_each(|variable| self.program[variable].operands(&mut note));
+        rewrite::declared_in(body)
+            .into_iter()
+            .for_each(|variable| self.program[variable].operands(&mut note));
         walk_statements(body, &mut |statement| {
             if let Some((looped, range)) = rewrite::counted(statement)
                 && looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
@@ -248,10 +385,21 @@ impl Offloader<'_> {
     }
 
     /// An upper bound of an integer that the host can work out before the launch.
-    fn at_most(&self, value: &Expr, written: &Variables, values: &FxHashMap<VarId, Expr>, is_known: &dyn Fn(&Expr) -> bool) -> Option<Expr> {
+    fn at_most(
+        &self,
+        value: &Expr,
+        written: &Variables,
+        values: &FxHashMap<VarId, Expr>,
+        is_known: &dyn Fn(&Expr) -> bool,
+    ) -> Option<Expr> {
         let mut is_steady = true;
         Uses::designators(value, Access::Read, &mut |designator, access| {
-            let is_inner = |root: VarId| written.contains(&root) && (access != Access::Inquire || self.program[root].attributes.temporary || self.program[root].storage == Storage::Alias);
+            let is_inner = |root: VarId| {
+                written.contains(&root)
+                    && (access != Access::Inquire
+                        || self.program[root].attributes.temporary
+                        || self.program[root].storage == Storage::Alias)
+            };
             is_steady &= !designator.root().is_some_and(is_inner);
         });
         if is_steady && is_known(value) {
@@ -263,18 +411,34 @@ impl Offloader<'_> {
                 let mut rest = values.clone();
                 self.at_most(&rest.remove(variable)?, written, &rest, is_known)
             }
-            ExprKind::Intrinsic(Intrinsic::Min, arguments) => arguments.iter().flatten().find_map(bound),
-            ExprKind::Intrinsic(Intrinsic::Max, arguments) => {
-                Some(Expr::intrinsic(Intrinsic::Max, arguments.iter().flatten().map(bound).collect::<Option<Vec<_>>>()?, value.ty))
+            ExprKind::Intrinsic(Intrinsic::Min, arguments) => {
+                arguments.iter().flatten().find_map(bound)
             }
-            ExprKind::Binary(BinaryOp::Add, left, right) => Some(bound(left)?.plus(bound(right)?).converted(value.ty)),
-            ExprKind::Binary(BinaryOp::Subtract, left, right) if bound(right).as_ref() == Some(right) => Some(bound(left)?.minus((**right).clone()).converted(value.ty)),
+            ExprKind::Intrinsic(Intrinsic::Max, arguments) => Some(Expr::intrinsic(
+                Intrinsic::Max,
+                arguments.iter().flatten().map(bound).collect::<Option<Vec<_>>>()?,
+                value.ty,
+            )),
+            ExprKind::Binary(BinaryOp::Add, left, right) => {
+                Some(bound(left)?.plus(bound(right)?).converted(value.ty))
+            }
+            ExprKind::Binary(BinaryOp::Subtract, left, right)
+                if bound(right).as_ref() == Some(right) =>
+            {
+                Some(bound(left)?.minus((**right).clone()).converted(value.ty))
+            }
             _ => None,
         }
     }
 
     /// A trip count as the host sees it. It only sizes the grid, so a stale value does no harm.
-    fn likely(&self, count: &Expr, written: &Variables, values: &FxHashMap<VarId, Expr>, region: &Region) -> Option<Expr> {
+    fn likely(
+        &self,
+        count: &Expr,
+        written: &Variables,
+        values: &FxHashMap<VarId, Expr>,
+        region: &Region,
+    ) -> Option<Expr> {
         let mut count = count.clone();
         count.walk_mut(Access::Read, &mut |expr, _| {
             if let Some(path) = expr.whole().and_then(|whole| region.members.get(&whole)) {
@@ -283,10 +447,22 @@ impl Offloader<'_> {
         });
         let is_readable = |expr: &Expr| {
             let mut is_readable = true;
-            expr.walk(Access::Read, &mut |part, access| match (&part.kind, part.whole().map(|whole| &self.program[whole])) {
-                (_, Some(whole)) => is_readable &= !whole.attributes.optional && (access == Access::Inquire && part.rank > 0 || whole.indirection == Indirection::Direct),
-                (ExprKind::Element(..) | ExprKind::Section(..) | ExprKind::Call(_), _) => is_readable = false,
-                (ExprKind::Binary(BinaryOp::Divide, _, divisor), _) => is_readable &= self.program.constant_integer(divisor).is_some() || self.is_known_to_host(divisor, region),
+            expr.walk(Access::Read, &mut |part, access| match (
+                &part.kind,
+                part.whole().map(|whole| &self.program[whole]),
+            ) {
+                (_, Some(whole)) => {
+                    is_readable &= !whole.attributes.optional
+                        && (access == Access::Inquire && part.rank > 0
+                            || whole.indirection == Indirection::Direct)
+                }
+                (ExprKind::Element(..) | ExprKind::Section(..) | ExprKind::Call(_), _) => {
+                    is_readable = false
+                }
+                (ExprKind::Binary(BinaryOp::Divide, _, divisor), _) => {
+                    is_readable &= self.program.constant_integer(divisor).is_some()
+                        || self.is_known_to_host(divisor, region)
+                }
                 _ => {}
             });
             is_readable
@@ -295,14 +471,25 @@ impl Offloader<'_> {
     }
 
     /// The bytes that these work arrays need together, if the host can tell.
-    fn bytes<'v>(&self, arrays: impl Iterator<Item = &'v VarId>, written: &Variables, values: &FxHashMap<VarId, Expr>, region: &Region) -> Option<Expr> {
+    fn bytes<'v>(
+        &self,
+        arrays: impl Iterator<Item = &'v VarId>,
+        written: &Variables,
+        values: &FxHashMap<VarId, Expr>,
+        region: &Region,
+    ) -> Option<Expr> {
         let mut total = Expr::integer_of(0, Type::Integer(8));
         for &array in arrays {
             let mut bytes = Expr::integer_of(element_bytes(self.program, array), total.ty);
             if let Shape::Explicit(bounds) = &self.program[array].shape {
                 for Bounds { lower, upper } in bounds {
                     let extent = upper.clone()?.minus(lower.clone()).offset(1);
-                    bytes = bytes.times(self.at_most(&extent, written, values, &|expr| self.is_known_to_host(expr, region))?.clamped());
+                    bytes = bytes.times(
+                        self.at_most(&extent, written, values, &|expr| {
+                            self.is_known_to_host(expr, region)
+                        })?
+                        .clamped(),
+                    );
                 }
             }
             // Each array starts on a multiple of 16 bytes.
@@ -312,40 +499,93 @@ impl Offloader<'_> {
     }
 
     /// `fill_column_ij` for a hoisted routine, and else the procedure and what the kernel computes.
-    fn kernel_name(&self, plan: &Plan, hoisted: &[ProcId], parameters: &[Parameter], region: &Region) -> Name {
+    fn kernel_name(
+        &self,
+        plan: &Plan,
+        hoisted: &[ProcId],
+        parameters: &[Parameter],
+        region: &Region,
+    ) -> Name {
         if let Some(&routine) = hoisted.first().filter(|_| !plan.nest.is_empty()) {
-            let indices: Vec<_> = plan.nest.iter().rev().map(|one| self.name(one.range.index)).collect();
+            let indices: Vec<_> =
+                plan.nest.iter().rev().map(|one| self.name(one.range.index)).collect();
             let separator = if indices.iter().all(|index| index.len() == 1) { "" } else { "_" };
             return format!("{}_{}", self.program[routine].name, indices.join(separator)).into();
         }
-        let writes = |parameter: &&Parameter| parameter.usage == Usage::Written || parameter.members.iter().any(|(_, is_written)| *is_written);
-        let array = parameters.iter().filter(writes).max_by_key(|parameter| (parameter.passing == Passing::Array, std::cmp::Reverse(parameters.iter().position(|other| other.variable == parameter.variable))));
-        let product = array.map_or("kernel", |parameter| parameter.label.rsplit('%').next().unwrap_or_default());
+        let writes = |parameter: &&Parameter| {
+            parameter.usage == Usage::Written
+                || parameter.members.iter().any(|(_, is_written)| *is_written)
+        };
+        let array = parameters.iter().filter(writes).max_by_key(|parameter| {
+            (
+                parameter.passing == Passing::Array,
+                std::cmp::Reverse(
+                    parameters.iter().position(|other| other.variable == parameter.variable),
+                ),
+            )
+        });
+        let product = array
+            .map_or("kernel", |parameter| parameter.label.rsplit('%').next().unwrap_or_default());
         format!("{}_{product}", self.program[region.procedure].name).into()
     }
 
-    fn explain_data(&mut self, parameters: &[Parameter], arrays: &[VarId], region: &Region, span: crate::source::Span) {
+    fn explain_data(
+        &mut self,
+        parameters: &[Parameter],
+        arrays: &[VarId],
+        region: &Region,
+        span: crate::source::Span,
+    ) {
         for parameter in parameters.iter().filter(|parameter| parameter.usage != Usage::Inquired) {
-            let root = region.members.get(&parameter.variable).and_then(Expr::root).unwrap_or(parameter.variable);
+            let root = region
+                .members
+                .get(&parameter.variable)
+                .and_then(Expr::root)
+                .unwrap_or(parameter.variable);
             let Variable { storage, space, .. } = self.program[root];
             let subject = format!("array {}", parameter.label);
-            if parameter.passing == Passing::Array && space == Space::Host && !self.effects.is_mapped(root) && root == parameter.variable {
+            if parameter.passing == Passing::Array
+                && space == Space::Host
+                && !self.effects.is_mapped(root)
+                && root == parameter.variable
+            {
                 let text = match storage {
-                    Storage::Area(..) => "no directive maps it, and it is in COMMON or EQUIVALENCE, so each launch copies it",
-                    _ => "unless a directive has mapped it, it is copied in when first used and back when the host next uses it",
+                    Storage::Area(..) => {
+                        "no directive maps it, and it is in COMMON or EQUIVALENCE, so each launch copies it"
+                    }
+                    _ => {
+                        "unless a directive has mapped it, it is copied in when first used and back when the host next uses it"
+                    }
                 };
                 self.remark(span, &subject, text);
             }
             if !parameter.members.is_empty() {
-                let members: Vec<_> = parameter.members.iter().map(|(member, _)| format!("`{}`", self.name(*member))).collect();
-                self.remark(span, subject, format!("its deep copy takes only {}", members.join(", ")));
+                let members: Vec<_> = parameter
+                    .members
+                    .iter()
+                    .map(|(member, _)| format!("`{}`", self.name(*member)))
+                    .collect();
+                self.remark(
+                    span,
+                    subject,
+                    format!("its deep copy takes only {}", members.join(", ")),
+                );
             }
         }
         for &array in arrays {
-            let Variable { shape: Shape::Explicit(_), storage: Storage::Local, space, span, .. } = self.program[array] else { continue };
+            let Variable {
+                shape: Shape::Explicit(_), storage: Storage::Local, space, span, ..
+            } = self.program[array]
+            else {
+                continue;
+            };
             let text = match space {
-                Space::Shared => "belongs to a team, in shared memory where it fits and else in pooled scratch",
-                _ if is_automatic(self.program, array) => "is on each thread's workspace, interleaved so that access is coalesced",
+                Space::Shared => {
+                    "belongs to a team, in shared memory where it fits and else in pooled scratch"
+                }
+                _ if is_automatic(self.program, array) => {
+                    "is on each thread's workspace, interleaved so that access is coalesced"
+                }
                 _ => "is each thread's own, in registers where its loops unroll",
             };
             self.remark(span, format!("array {}", self.name(array)), text);
@@ -359,10 +599,15 @@ fn single_values(block: &[Stmt]) -> FxHashMap<VarId, Expr> {
     walk_statements(block, &mut |statement| {
         others.extend(rewrite::counted(statement).map(|(_, range)| range.index));
         match &statement.kind {
-            StmtKind::Assign { target: Expr { kind: ExprKind::Variable(variable), ty: Type::Integer(_), .. }, value } => {
+            StmtKind::Assign {
+                target: Expr { kind: ExprKind::Variable(variable), ty: Type::Integer(_), .. },
+                value,
+            } => {
                 others.extend(values.insert(*variable, value.clone()).map(|_| *variable));
             }
-            StmtKind::Call(call) => others.extend(call.arguments.iter().flatten().filter_map(Expr::root)),
+            StmtKind::Call(call) => {
+                others.extend(call.arguments.iter().flatten().filter_map(Expr::root))
+            }
             _ => {}
         }
     });

@@ -45,7 +45,10 @@ pub(super) fn find_loop(block: &mut [Stmt], label: LabelId) -> Option<&mut Stmt>
 }
 
 fn set_axis(statement: &mut Stmt, axis: Axis) {
-    rewrite::as_loop(statement).directive.iter_mut().for_each(|directive| directive.axis = Some(axis));
+    rewrite::as_loop(statement)
+        .directive
+        .iter_mut()
+        .for_each(|directive| directive.axis = Some(axis));
 }
 
 fn is_lanes(statement: &Stmt) -> bool {
@@ -57,7 +60,9 @@ impl Offloader<'_> {
     /// `body` is one parallel loop.
     pub(super) fn map_loops(&mut self, body: &mut Block) -> Plan {
         let references = References::of(self.uses(), body);
-        let Some((top, _)) = rewrite::counted(&body[0]) else { unreachable!("a nest starts with a loop") };
+        let Some((top, _)) = rewrite::counted(&body[0]) else {
+            unreachable!("a nest starts with a loop")
+        };
         let reduced: Vec<_> = rewrite::reductions(top).collect();
         let mut nest = vec![self.spread(&body[0], &references)];
         let mut inner = top;
@@ -65,9 +70,17 @@ impl Offloader<'_> {
             nest.push(self.spread(next, &references));
             inner = rewrite::counted(next).map_or(inner, |(looped, _)| looped);
         }
-        let best = |loops: &[Spread]| (0..loops.len()).max_by_key(|&at| loops[at].gain).unwrap_or(0);
-        let is_short = |one: &Spread| rewrite::constant_trips(self.program, &one.range).is_some_and(|trips| trips <= SHORT_LOOP);
-        while nest.len() > 1 && best(&nest) + 1 < nest.len() && is_short(&nest[nest.len() - 1]) && !nest[..nest.len() - 1].iter().all(is_short) {
+        let best =
+            |loops: &[Spread]| (0..loops.len()).max_by_key(|&at| loops[at].gain).unwrap_or(0);
+        let is_short = |one: &Spread| {
+            rewrite::constant_trips(self.program, &one.range)
+                .is_some_and(|trips| trips <= SHORT_LOOP)
+        };
+        while nest.len() > 1
+            && best(&nest) + 1 < nest.len()
+            && is_short(&nest[nest.len() - 1])
+            && !nest[..nest.len() - 1].iter().all(is_short)
+        {
             nest.pop();
         }
         let label = nest[nest.len() - 1].label;
@@ -75,16 +88,27 @@ impl Offloader<'_> {
 
         let mut mapping = Mapping::Grid;
         let mut axes = Vec::new();
-        let has_array_reduction = reduced.iter().any(|(variable, _)| self.program[*variable].shape.rank() > 0);
+        let has_array_reduction =
+            reduced.iter().any(|(variable, _)| self.program[*variable].shape.rank() > 0);
         if let Some(statement) = find_loop(body, label).filter(|_| !has_array_reduction) {
             let mut team_body = rewrite::as_loop(statement).body.clone();
             let mut live = Live::default();
             reduced.iter().for_each(|(variable, _)| live.insert(*variable));
             let mut lanes = Vec::new();
             self.choose_lanes(&mut team_body, &references, &live, &mut lanes);
-            let is_long = |one: &Spread| one.is_marked && rewrite::constant_trips(self.program, &one.range).is_none_or(|trips| trips > LONG_LOOP);
-            let prefers_lanes = lanes.iter().any(|one| one.gain > gain && rewrite::constant_trips(self.program, &one.range).is_none_or(|trips| trips > 4));
-            if (prefers_lanes || lanes.iter().any(is_long)) && self.give_to_leader(&mut team_body, &references).is_some() {
+            let is_long = |one: &Spread| {
+                one.is_marked
+                    && rewrite::constant_trips(self.program, &one.range)
+                        .is_none_or(|trips| trips > LONG_LOOP)
+            };
+            let prefers_lanes = lanes.iter().any(|one| {
+                one.gain > gain
+                    && rewrite::constant_trips(self.program, &one.range)
+                        .is_none_or(|trips| trips > 4)
+            });
+            if (prefers_lanes || lanes.iter().any(is_long))
+                && self.give_to_leader(&mut team_body, &references).is_some()
+            {
                 self.share_with_team(&team_body);
                 rewrite::as_loop(statement).body = team_body;
                 mapping = Mapping::Teams { prefers_lanes };
@@ -95,9 +119,19 @@ impl Offloader<'_> {
         // The contiguous loop first, then the longest, and of equals the innermost.
         let mut order: Vec<_> = (0..nest.len()).rev().collect();
         let first = best(&nest);
-        order.sort_by_key(|&at| (at != first, rewrite::constant_trips(self.program, &nest[at].range).is_some_and(|trips| trips < 8)));
-        for (at, axis) in order.into_iter().zip([Axis::X, Axis::Y, Axis::Z].into_iter().skip(axes.len())) {
-            find_loop(body, nest[at].label).into_iter().for_each(|statement| set_axis(statement, axis));
+        order.sort_by_key(|&at| {
+            (
+                at != first,
+                rewrite::constant_trips(self.program, &nest[at].range)
+                    .is_some_and(|trips| trips < 8),
+            )
+        });
+        for (at, axis) in
+            order.into_iter().zip([Axis::X, Axis::Y, Axis::Z].into_iter().skip(axes.len()))
+        {
+            find_loop(body, nest[at].label)
+                .into_iter()
+                .for_each(|statement| set_axis(statement, axis));
             axes.push(nest[at].range.clone());
         }
         self.explain_mapping(body, mapping, &references);
@@ -105,14 +139,26 @@ impl Offloader<'_> {
     }
 
     fn spread(&self, statement: &Stmt, references: &References) -> Spread {
-        let Some((looped, range)) = rewrite::counted(statement) else { unreachable!("parallel loops are counted") };
+        let Some((looped, range)) = rewrite::counted(statement) else {
+            unreachable!("parallel loops are counted")
+        };
         let is_marked = looped.directive.as_ref().is_some_and(|directive| !directive.implied);
-        Spread { label: looped.label, range: range.clone(), gain: contiguity(self.program, references, range.index), is_marked }
+        Spread {
+            label: looped.label,
+            range: range.clone(),
+            gain: contiguity(self.program, references, range.index),
+            is_marked,
+        }
     }
 
     /// The parallel loop inside `outer` that can join its nest: every thread can repeat what comes
     /// before it, and nothing comes after it.
-    fn next_in_nest<'b>(&self, outer: &'b Loop, nest: &References, reduced: &[(VarId, ReductionOp)]) -> Option<&'b Stmt> {
+    fn next_in_nest<'b>(
+        &self,
+        outer: &'b Loop,
+        nest: &References,
+        reduced: &[(VarId, ReductionOp)],
+    ) -> Option<&'b Stmt> {
         let uses = self.uses();
         let (mut block, mut before) = (&outer.body, Block::new());
         let next = loop {
@@ -121,7 +167,9 @@ impl Offloader<'_> {
             let mut heading = rewrite::heading(&block[at]);
             block = match &block[at].kind {
                 StmtKind::Block { body, .. } | StmtKind::Associate { body, .. } => body,
-                StmtKind::If { arms, otherwise } if arms.len() == 1 && otherwise.is_empty() => &arms[0].1,
+                StmtKind::If { arms, otherwise } if arms.len() == 1 && otherwise.is_empty() => {
+                    &arms[0].1
+                }
                 _ if rewrite::is_parallel(&block[at]) => {
                     rewrite::as_loop(&mut heading).directive = None;
                     before.push(heading);
@@ -136,40 +184,78 @@ impl Offloader<'_> {
         let (early, footprint) = (References::of(uses, &before), uses.footprint(&before));
         let late = References::of(uses, &inner.body);
         let is_own = |reference: &Reference| {
-            reference.designator.root().is_some_and(|root| nest.declared.contains(&root) && self.program[root].storage == Storage::Local)
+            reference.designator.root().is_some_and(|root| {
+                nest.declared.contains(&root) && self.program[root].storage == Storage::Local
+            })
         };
         let is_safe = |reference: &Reference| {
-            let is_rewritten = |other: &Reference| other.is_write && self.facts.may_overlap(self.program, &reference.designator, &other.designator);
+            let is_rewritten = |other: &Reference| {
+                other.is_write
+                    && self.facts.may_overlap(
+                        self.program,
+                        &reference.designator,
+                        &other.designator,
+                    )
+            };
             is_own(reference) || !reference.is_write && !late.outer().any(is_rewritten)
         };
         // Every thread would have a whole copy of a work array that the inner loop shares out.
-        let shares_work_array = late.outer().any(|reference| is_own(reference) && reference.designator.root().is_some_and(|root| is_automatic(self.program, root)));
-        let is_brief = !before[..before.len() - 1].iter().any(|statement| self.has_long_loop(statement));
-        let is_pure = !footprint.needs.printing && !before.iter().any(|statement| rewrite::contains(statement, rewrite::is_atomic));
-        let keeps_reductions = reduced.iter().all(|(variable, _)| !footprint.variables.contains_key(variable))
-            && rewrite::reductions(inner).all(|reduction| reduced.contains(&reduction))
-            && reduced.iter().all(|reduction| !late.varying.contains(&reduction.0) || rewrite::reductions(inner).any(|own| own == *reduction));
-        (early.all.iter().all(is_safe) && !shares_work_array && is_brief && is_pure && keeps_reductions).then_some(next)
+        let shares_work_array = late.outer().any(|reference| {
+            is_own(reference)
+                && reference.designator.root().is_some_and(|root| is_automatic(self.program, root))
+        });
+        let is_brief =
+            !before[..before.len() - 1].iter().any(|statement| self.has_long_loop(statement));
+        let is_pure = !footprint.needs.printing
+            && !before.iter().any(|statement| rewrite::contains(statement, rewrite::is_atomic));
+        let keeps_reductions =
+            reduced.iter().all(|(variable, _)| !footprint.variables.contains_key(variable))
+                && rewrite::reductions(inner).all(|reduction| reduced.contains(&reduction))
+                && reduced.iter().all(|reduction| {
+                    !late.varying.contains(&reduction.0)
+                        || rewrite::reductions(inner).any(|own| own == *reduction)
+                });
+        (early.all.iter().all(is_safe)
+            && !shares_work_array
+            && is_brief
+            && is_pure
+            && keeps_reductions)
+            .then_some(next)
     }
 
     fn has_long_loop(&self, statement: &Stmt) -> bool {
         let mut calls_loop = false;
         walk_calls(std::slice::from_ref(statement), &mut |call| {
-            calls_loop |= self.summaries.get(&self.program.interface(&call.callee)).is_some_and(|summary| summary.footprint.needs.sizes);
+            calls_loop |= self
+                .summaries
+                .get(&self.program.interface(&call.callee))
+                .is_some_and(|summary| summary.footprint.needs.sizes);
         });
-        calls_loop || rewrite::contains(statement, |inner| {
-            let trips = rewrite::counted(inner).and_then(|(_, range)| rewrite::constant_trips(self.program, range));
-            matches!(inner.kind, StmtKind::Loop(_)) && trips.is_none_or(|trips| trips > TRIVIAL_LOOP)
-        })
+        calls_loop
+            || rewrite::contains(statement, |inner| {
+                let trips = rewrite::counted(inner)
+                    .and_then(|(_, range)| rewrite::constant_trips(self.program, range));
+                matches!(inner.kind, StmtKind::Loop(_))
+                    && trips.is_none_or(|trips| trips > TRIVIAL_LOOP)
+            })
     }
 
     /// Marks the inner loops that a team would share: in each nest, the most contiguous.
-    fn choose_lanes(&self, block: &mut Block, references: &References, live: &Live, chosen: &mut Vec<Spread>) {
-        let lives = live.after_each(self.uses(), block, |statement| rewrite::contains(statement, rewrite::is_parallel));
+    fn choose_lanes(
+        &self,
+        block: &mut Block,
+        references: &References,
+        live: &Live,
+        chosen: &mut Vec<Spread>,
+    ) {
+        let lives = live.after_each(self.uses(), block, |statement| {
+            rewrite::contains(statement, rewrite::is_parallel)
+        });
         for (statement, live) in block.iter_mut().zip(lives) {
             let Some(live) = live else { continue };
             let before = chosen.len();
-            let own = (rewrite::is_parallel(statement) && self.suits_lanes(statement, &live)).then(|| self.spread(statement, references));
+            let own = (rewrite::is_parallel(statement) && self.suits_lanes(statement, &live))
+                .then(|| self.spread(statement, references));
             let mut best_inside = 0;
             statement.blocks(&mut |inner| {
                 walk_statements(inner, &mut |inner| {
@@ -180,7 +266,8 @@ impl Offloader<'_> {
             });
             if own.as_ref().is_none_or(|own| own.gain < best_inside) {
                 let inside = live.inside(self.uses(), statement);
-                statement.blocks_mut(&mut |inner| self.choose_lanes(inner, references, &inside, chosen));
+                statement
+                    .blocks_mut(&mut |inner| self.choose_lanes(inner, references, &inside, chosen));
             }
             if let Some(own) = own.filter(|_| chosen.len() == before) {
                 set_axis(statement, Axis::Lanes);
@@ -193,11 +280,16 @@ impl Offloader<'_> {
     fn suits_lanes(&self, statement: &Stmt, live: &Live) -> bool {
         let Some((looped, _)) = rewrite::counted(statement) else { return false };
         let footprint = self.uses().footprint(std::slice::from_ref(statement));
-        let reduced: Variables = rewrite::reductions(looped).map(|(variable, _)| variable).collect();
+        let reduced: Variables =
+            rewrite::reductions(looped).map(|(variable, _)| variable).collect();
         let escapes = |(variable, usage): (&VarId, &Usage)| {
-            *usage == Usage::Written && is_plain_scalar(&self.program[*variable]) && live.contains(*variable) && !reduced.contains(variable)
+            *usage == Usage::Written
+                && is_plain_scalar(&self.program[*variable])
+                && live.contains(*variable)
+                && !reduced.contains(variable)
         };
-        reduced.iter().all(|&variable| is_plain_scalar(&self.program[variable])) && !footprint.variables.iter().any(escapes)
+        reduced.iter().all(|&variable| is_plain_scalar(&self.program[variable]))
+            && !footprint.variables.iter().any(escapes)
     }
 
     /// Has one thread of the team run the statements between its loops that store to memory.
@@ -211,12 +303,16 @@ impl Offloader<'_> {
                 continue;
             }
             block.extend(self.led(std::mem::take(&mut run), nest)?);
-            if !matches!(statement.kind, StmtKind::Associate { .. }) && self.has_effects(&rewrite::heading(&statement), nest, true) {
+            if !matches!(statement.kind, StmtKind::Associate { .. })
+                && self.has_effects(&rewrite::heading(&statement), nest, true)
+            {
                 return None;
             }
             let mut outcome = Some(());
             if !is_lanes(&statement) {
-                statement.blocks_mut(&mut |inner| outcome = outcome.and_then(|()| self.give_to_leader(inner, nest)));
+                statement.blocks_mut(&mut |inner| {
+                    outcome = outcome.and_then(|()| self.give_to_leader(inner, nest))
+                });
             }
             block.push(outcome.map(|()| statement)?);
         }
@@ -228,7 +324,11 @@ impl Offloader<'_> {
     fn has_effects(&self, statement: &Stmt, nest: &References, is_heading: bool) -> bool {
         let block = std::slice::from_ref(statement);
         let references = References::of(self.uses(), block);
-        let is_shared = |variable: &VarId| !is_heading && !nest.declared.contains(variable) && self.program[*variable].storage != Storage::Local;
+        let is_shared = |variable: &VarId| {
+            !is_heading
+                && !nest.declared.contains(variable)
+                && self.program[*variable].storage != Storage::Local
+        };
         references.outer().any(|reference| reference.is_write)
             || references.varying.iter().any(is_shared)
             || self.uses().footprint(block).needs.printing
@@ -240,28 +340,42 @@ impl Offloader<'_> {
             return None;
         }
         let has_effects = |statement: &Stmt| self.has_effects(statement, nest, false);
-        let (Some(first), Some(last)) = (run.iter().position(has_effects), run.iter().rposition(has_effects)) else {
+        let (Some(first), Some(last)) =
+            (run.iter().position(has_effects), run.iter().rposition(has_effects))
+        else {
             return Some(run);
         };
         let body: Block = run.drain(first..=last).collect();
         let inner = rewrite::declared_in(&body);
-        let written = self.uses().footprint(&body).variables.into_iter().filter(|(variable, usage)| {
-            *usage == Usage::Written && is_plain_scalar(&self.program[*variable]) && !inner.contains(variable)
-        });
+        let written =
+            self.uses().footprint(&body).variables.into_iter().filter(|(variable, usage)| {
+                *usage == Usage::Written
+                    && is_plain_scalar(&self.program[*variable])
+                    && !inner.contains(variable)
+            });
         let (span, shared) = (body[0].span, written.map(|(variable, _)| variable).collect());
-        run.insert(first, Stmt::new(StmtKind::Device(Box::new(DeviceStmt::Leader { body, shared })), span));
+        run.insert(
+            first,
+            Stmt::new(StmtKind::Device(Box::new(DeviceStmt::Leader { body, shared })), span),
+        );
         Some(run)
     }
 
     /// Arrays and records that are declared around a team's loops belong to the whole team.
     fn share_with_team(&mut self, block: &[Stmt]) {
-        for statement in block.iter().filter(|statement| !is_lanes(statement) && super::device_statement(statement).is_none()) {
+        for statement in block.iter().filter(|statement| {
+            !is_lanes(statement) && super::device_statement(statement).is_none()
+        }) {
             if let StmtKind::Block { variables, .. } = &statement.kind
-                && (rewrite::contains(statement, is_lanes) || Flow::of(self.uses(), std::slice::from_ref(statement)).jumps())
+                && (rewrite::contains(statement, is_lanes)
+                    || Flow::of(self.uses(), std::slice::from_ref(statement)).jumps())
             {
                 for &variable in variables {
                     let declared = &mut self.program[variable];
-                    if !is_plain_scalar(declared) && declared.indirection == Indirection::Direct && declared.storage == Storage::Local {
+                    if !is_plain_scalar(declared)
+                        && declared.indirection == Indirection::Direct
+                        && declared.storage == Storage::Local
+                    {
                         (declared.space, declared.attributes.temporary) = (Space::Shared, true);
                     }
                 }
@@ -273,7 +387,11 @@ impl Offloader<'_> {
     fn explain_mapping(&mut self, body: &[Stmt], mapping: Mapping, references: &References) {
         let mut remarks = Vec::new();
         walk_statements(body, &mut |statement| {
-            let Some((looped, range)) = rewrite::counted(statement).filter(|_| rewrite::is_parallel(statement)) else { return };
+            let Some((looped, range)) =
+                rewrite::counted(statement).filter(|_| rewrite::is_parallel(statement))
+            else {
+                return;
+            };
             let is_contiguous = contiguity(self.program, references, range.index) > 0;
             let unit = if mapping == Mapping::Grid { "thread" } else { "team" };
             let mut text = match (looped.directive.as_ref().and_then(|directive| directive.axis), mapping) {
@@ -283,7 +401,9 @@ impl Offloader<'_> {
                 (Some(_), _) => format!("runs in parallel, an iteration for each {unit}"),
                 (None, _) => "is independent, but runs inside each thread: the other loops give better parallelism".to_owned(),
             };
-            let reduced: Vec<_> = rewrite::reductions(looped).map(|(variable, _)| format!("`{}`", self.name(variable))).collect();
+            let reduced: Vec<_> = rewrite::reductions(looped)
+                .map(|(variable, _)| format!("`{}`", self.name(variable)))
+                .collect();
             if !reduced.is_empty() {
                 text += &format!("; it reduces {}", reduced.join(", "));
             }

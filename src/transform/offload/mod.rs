@@ -30,7 +30,8 @@ use crate::source::Span;
 
 pub fn run(program: &mut Program) -> Vec<Diagnostic> {
     let has_device_code = |procedure: &Procedure| {
-        matches!(procedure.target, Target::Global | Target::Device) || procedure.body.iter().any(launches)
+        matches!(procedure.target, Target::Global | Target::Device)
+            || procedure.body.iter().any(launches)
     };
     if !program.procedures.values().any(has_device_code) {
         return Vec::new();
@@ -40,7 +41,12 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
     let mut offloader = Offloader {
         facts: StorageFacts::of(program, &effects),
         declared: declared.filter_map(|clause| clause.data.root()).collect(),
-        captured: program.procedures.iter().flat_map(|(id, _)| effects.nonlocals(id)).copied().collect(),
+        captured: program
+            .procedures
+            .iter()
+            .flat_map(|(id, _)| effects.nonlocals(id))
+            .copied()
+            .collect(),
         effects,
         program,
         summaries: Summaries::default(),
@@ -50,7 +56,13 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
         diagnostics: Vec::new(),
     };
     offloader.close_device_procedures();
-    let hosts: Vec<_> = offloader.program.procedures.iter().filter(|(_, procedure)| procedure.body.iter().any(launches)).map(|(id, _)| id).collect();
+    let hosts: Vec<_> = offloader
+        .program
+        .procedures
+        .iter()
+        .filter(|(_, procedure)| procedure.body.iter().any(launches))
+        .map(|(id, _)| id)
+        .collect();
     hosts.into_iter().for_each(|id| offloader.procedure(id));
     offloader.finish_device_procedures();
     offloader.diagnostics
@@ -121,8 +133,13 @@ impl Offloader<'_> {
     fn is_live(&self, variable: VarId, live: &Live, region: &Region) -> bool {
         let Variable { storage, attributes, owner, .. } = &self.program[variable];
         let is_result = matches!(owner, Owner::Procedure(owner) if self.program[*owner].result == Some(variable));
-        let is_private = *storage == Storage::Local && !attributes.target && !is_result && !self.captured.contains(&variable);
-        live.contains(variable) || region.on_device.contains(&variable) || !is_private && !attributes.value
+        let is_private = *storage == Storage::Local
+            && !attributes.target
+            && !is_result
+            && !self.captured.contains(&variable);
+        live.contains(variable)
+            || region.on_device.contains(&variable)
+            || !is_private && !attributes.value
     }
 
     /// A new local that is declared as `like` is, with its storage to be settled.
@@ -155,7 +172,13 @@ impl Offloader<'_> {
     }
 
     /// `visible` holds the variables in the data clauses around the block.
-    fn host_block(&mut self, block: &mut Block, procedure: ProcId, live: &Live, visible: &mut Vec<VarId>) {
+    fn host_block(
+        &mut self,
+        block: &mut Block,
+        procedure: ProcId,
+        live: &Live,
+        visible: &mut Vec<VarId>,
+    ) {
         let lives = live.after_each(self.uses(), block, launches);
         let mut statements = std::mem::take(block).into_iter().zip(lives).peekable();
         while let Some((mut statement, live)) = statements.next() {
@@ -167,7 +190,8 @@ impl Offloader<'_> {
                 Some(DeviceStmt::Compute(_)) => {
                     let mut run = vec![(statement, live)];
                     while joins(&run[run.len() - 1].0)
-                        && let Some((next, Some(live))) = statements.next_if(|(next, _)| joins(next))
+                        && let Some((next, Some(live))) =
+                            statements.next_if(|(next, _)| joins(next))
                     {
                         run.push((next, live));
                     }
@@ -181,7 +205,9 @@ impl Offloader<'_> {
                         visible.extend(clauses.iter().filter_map(|clause| clause.data.root()));
                     }
                     let inside = live.inside(self.uses(), &statement);
-                    statement.blocks_mut(&mut |inner| self.host_block(inner, procedure, &inside, visible));
+                    statement.blocks_mut(&mut |inner| {
+                        self.host_block(inner, procedure, &inside, visible)
+                    });
                     visible.truncate(before);
                 }
             }
@@ -216,10 +242,12 @@ impl Offloader<'_> {
             self.check_support(&compute.body, None);
             let mut own = self.privatise(&mut compute, &mut region, visible, &live);
             self.unflatten(&mut own, &mut region);
+            self.drop_unread_scalars(&mut own);
             self.classify(&mut own, &compute.kind, &mut region, &live);
             rewrite::lead_with(&mut own, statement.comments, statement.span);
             body.append(&mut own);
-            let new: Vec<_> = compute.clauses.into_iter().filter(|clause| !clauses.contains(clause)).collect();
+            let new: Vec<_> =
+                compute.clauses.into_iter().filter(|clause| !clauses.contains(clause)).collect();
             clauses.extend(new);
             region.reductions.clear();
             last_live = live;
@@ -233,14 +261,23 @@ impl Offloader<'_> {
         self.spell_out_constants(&mut lowered, procedure);
         let mut comments = Default::default();
         if !clauses.is_empty() || fallback.is_some() {
-            comments = lowered.first_mut().map(|first| std::mem::take(&mut first.comments)).unwrap_or_default();
+            comments = lowered
+                .first_mut()
+                .map(|first| std::mem::take(&mut first.comments))
+                .unwrap_or_default();
         }
         if !clauses.is_empty() {
-            let data = DeviceStmt::Data { clauses, default_present: false, control: Control::default(), body: lowered };
+            let data = DeviceStmt::Data {
+                clauses,
+                default_present: false,
+                control: Control::default(),
+                body: lowered,
+            };
             lowered = vec![Stmt::new(StmtKind::Device(Box::new(data)), span)];
         }
         if let Some((condition, otherwise)) = fallback {
-            lowered = vec![Stmt::new(StmtKind::If { arms: vec![(condition, lowered)], otherwise }, span)];
+            lowered =
+                vec![Stmt::new(StmtKind::If { arms: vec![(condition, lowered)], otherwise }, span)];
         }
         rewrite::lead_with(&mut lowered, comments, span);
         lowered
@@ -248,13 +285,19 @@ impl Offloader<'_> {
 
     /// Device code may name the constants of the routines that were hoisted; host code may not.
     fn spell_out_constants(&self, block: &mut Block, procedure: ProcId) {
-        let scopes: FxHashSet<_> = std::iter::successors(Some(procedure), |&scope| self.program[scope].host).collect();
+        let scopes: FxHashSet<_> =
+            std::iter::successors(Some(procedure), |&scope| self.program[scope].host).collect();
         walk_expressions_mut(block, &mut |expr, _| self.spell_out(expr, &scopes));
     }
 
     fn spell_out(&self, expr: &mut Expr, scopes: &FxHashSet<ProcId>) {
         if let ExprKind::Variable(constant) = expr.kind
-            && let Variable { storage: Storage::Constant, owner: Owner::Procedure(owner), initial: Some(value), .. } = &self.program[constant]
+            && let Variable {
+                storage: Storage::Constant,
+                owner: Owner::Procedure(owner),
+                initial: Some(value),
+                ..
+            } = &self.program[constant]
             && !scopes.contains(owner)
             && expr.rank == 0
         {

@@ -9,13 +9,21 @@ use crate::source::Span;
 
 impl Offloader<'_> {
     /// The region's body, inside the scope of its private variables.
-    pub(super) fn privatise(&mut self, compute: &mut Compute, region: &mut Region, visible: &[VarId], live: &Live) -> Block {
+    pub(super) fn privatise(
+        &mut self,
+        compute: &mut Compute,
+        region: &mut Region,
+        visible: &[VarId],
+        live: &Live,
+    ) -> Block {
         let mut body = std::mem::take(&mut compute.body);
         self.privatise_loops(&mut body, region);
         let footprint = self.uses().footprint(&body);
         let declared: Variables = rewrite::declared_in(&body).into_iter().collect();
-        let explicit: Variables = compute.private.iter().chain(&compute.firstprivate).filter_map(Expr::root).collect();
-        let named: Variables = compute.clauses.iter().filter_map(|clause| clause.data.root()).collect();
+        let explicit: Variables =
+            compute.private.iter().chain(&compute.firstprivate).filter_map(Expr::root).collect();
+        let named: Variables =
+            compute.clauses.iter().filter_map(|clause| clause.data.root()).collect();
         let copies_scalars = matches!(compute.kind, ComputeKind::Kernels);
         let mut reduced = Variables::default();
         for reduction in &compute.reductions {
@@ -25,8 +33,13 @@ impl Offloader<'_> {
             if let StmtKind::Loop(looped) = &statement.kind {
                 reduced.extend(rewrite::reductions(looped).map(|(variable, _)| variable));
             } else if rewrite::is_atomic(statement) {
-                let written = self.uses().footprint(std::slice::from_ref(statement)).variables.into_iter();
-                reduced.extend(written.filter(|(_, usage)| *usage == Usage::Written).map(|(variable, _)| variable));
+                let written =
+                    self.uses().footprint(std::slice::from_ref(statement)).variables.into_iter();
+                reduced.extend(
+                    written
+                        .filter(|(_, usage)| *usage == Usage::Written)
+                        .map(|(variable, _)| variable),
+                );
             }
         });
         let exposed = Flow::of(self.uses(), &body).exposed;
@@ -34,16 +47,31 @@ impl Offloader<'_> {
         let mut firstprivate = std::mem::take(&mut compute.firstprivate);
         for (&variable, &usage) in &footprint.variables {
             let declaration = &self.program[variable];
-            if !is_plain_scalar(declaration) || declared.contains(&variable) || explicit.contains(&variable) {
+            if !is_plain_scalar(declaration)
+                || declared.contains(&variable)
+                || explicit.contains(&variable)
+            {
                 continue;
             }
             let is_written = usage == Usage::Written;
-            let is_combined = is_written && exposed.contains(&variable) && (reduced.contains(&variable) || reduction_pattern(&body, variable).is_some())
+            let is_combined = is_written
+                && exposed.contains(&variable)
+                && (reduced.contains(&variable) || reduction_pattern(&body, variable).is_some())
                 || region.reductions.contains_key(&variable);
-            let is_named = named.contains(&variable) || visible.contains(&variable) || self.declared.contains(&variable);
-            if is_named || self.saved.contains(&variable) && is_written || (copies_scalars || is_combined) && self.effects.is_mapped(variable) {
+            let is_named = named.contains(&variable)
+                || visible.contains(&variable)
+                || self.declared.contains(&variable);
+            if is_named
+                || self.saved.contains(&variable) && is_written
+                || (copies_scalars || is_combined) && self.effects.is_mapped(variable)
+            {
                 region.on_device.insert(variable);
-            } else if is_written && !copies_scalars && !is_combined && declaration.space == Space::Host && self.is_live(variable, live, region) {
+            } else if is_written
+                && !copies_scalars
+                && !is_combined
+                && declaration.space == Space::Host
+                && self.is_live(variable, live, region)
+            {
                 firstprivate.push(self.program.reference(variable));
             }
         }
@@ -57,7 +85,14 @@ impl Offloader<'_> {
 
     /// What runs when the `if` clause is false.
     pub(super) fn host_version(&mut self, compute: &Compute, region: &Region) -> Block {
-        let mut scratch = Region { gang_arrays: Default::default(), hoisted: Vec::new(), members: Default::default(), on_device: Variables::default(), reductions: Default::default(), ..*region };
+        let mut scratch = Region {
+            gang_arrays: Default::default(),
+            hoisted: Vec::new(),
+            members: Default::default(),
+            on_device: Variables::default(),
+            reductions: Default::default(),
+            ..*region
+        };
         let mut body = compute.body.clone();
         let mut fresh = rustc_hash::FxHashMap::default();
         for old in rewrite::declared_in(&body) {
@@ -65,13 +100,19 @@ impl Offloader<'_> {
         }
         for statement in &mut body {
             statement.walk_mut(&mut |inner| match &mut inner.kind {
-                StmtKind::Block { variables, .. } => variables.iter_mut().for_each(|variable| *variable = fresh[variable]),
-                StmtKind::Associate { aliases, .. } => aliases.iter_mut().for_each(|(alias, _)| *alias = fresh[alias]),
+                StmtKind::Block { variables, .. } => {
+                    variables.iter_mut().for_each(|variable| *variable = fresh[variable])
+                }
+                StmtKind::Associate { aliases, .. } => {
+                    aliases.iter_mut().for_each(|(alias, _)| *alias = fresh[alias])
+                }
                 _ => {}
             });
         }
         rewrite::rename(self.program, &mut body, &|variable| fresh.get(&variable).copied());
-        let pairs = rewrite::declared_in(&compute.body).into_iter().filter(|old| self.program[*old].storage == Storage::Alias);
+        let pairs = rewrite::declared_in(&compute.body)
+            .into_iter()
+            .filter(|old| self.program[*old].storage == Storage::Alias);
         for old in pairs.collect::<Vec<_>>() {
             self.facts.bind(self.program, &[(fresh[&old], self.program.reference(old))]);
         }
@@ -80,16 +121,28 @@ impl Offloader<'_> {
     }
 
     /// `body` with copies of the variables that it writes among `private` and `firstprivate`.
-    fn own_copies(&mut self, mut body: Block, private: &[Expr], firstprivate: &[Expr], region: &mut Region) -> Block {
+    fn own_copies(
+        &mut self,
+        mut body: Block,
+        private: &[Expr],
+        firstprivate: &[Expr],
+        region: &mut Region,
+    ) -> Block {
         let footprint = self.uses().footprint(&body);
         let exposed = Flow::of(self.uses(), &body).exposed;
         let (mut copies, mut entry) = (Vec::new(), Block::new());
-        let items = private.iter().map(|item| (item, false)).chain(firstprivate.iter().map(|item| (item, true)));
+        let items = private
+            .iter()
+            .map(|item| (item, false))
+            .chain(firstprivate.iter().map(|item| (item, true)));
         for (item, keeps_value) in items {
             let Some(old) = item.root() else { continue };
             let is_array = self.program[old].shape.rank() > 0;
             // The host's value of a firstprivate array counts, even where a mirror has another.
-            let is_needed = footprint.variables.get(&old) == Some(&Usage::Written) || is_array && footprint.variables.contains_key(&old) && self.effects.is_mapped(old);
+            let is_needed = footprint.variables.get(&old) == Some(&Usage::Written)
+                || is_array
+                    && footprint.variables.contains_key(&old)
+                    && self.effects.is_mapped(old);
             if !is_needed || copies.iter().any(|(known, _)| *known == old) {
                 continue;
             }
@@ -102,10 +155,23 @@ impl Offloader<'_> {
             }
             if is_array && keeps_value {
                 let Shape::Explicit(bounds) = self.program[new].shape.clone() else { continue };
-                let subscript = |Bounds { lower, upper }| Subscript::Range { first: Some(lower), last: upper, step: None };
-                let value = Expr { kind: ExprKind::Section(Box::new(value), bounds.into_iter().map(subscript).collect()), ..target };
+                let subscript = |Bounds { lower, upper }| Subscript::Range {
+                    first: Some(lower),
+                    last: upper,
+                    step: None,
+                };
+                let value = Expr {
+                    kind: ExprKind::Section(
+                        Box::new(value),
+                        bounds.into_iter().map(subscript).collect(),
+                    ),
+                    ..target
+                };
                 entry.push(rewrite::assign(target, value, region.span));
-            } else if !is_array && exposed.contains(&old) && (keeps_value || is_plain_scalar(&self.program[old])) {
+            } else if !is_array
+                && exposed.contains(&old)
+                && (keeps_value || is_plain_scalar(&self.program[old]))
+            {
                 entry.push(rewrite::assign(target, value, region.span));
             }
         }
@@ -120,15 +186,27 @@ impl Offloader<'_> {
                 && let Some(directive) = &mut looped.directive
             {
                 let private = std::mem::take(&mut directive.private);
-                let inherited = LoopDirective { collapse: directive.collapse.saturating_sub(1), private, ..directive.clone() };
-                let is_loop = |inner: &&mut Stmt| rewrite::counted(inner).is_some_and(|(inner, _)| inner.directive.as_ref().is_none_or(|own| !own.implied));
+                let inherited = LoopDirective {
+                    collapse: directive.collapse.saturating_sub(1),
+                    private,
+                    ..directive.clone()
+                };
+                let is_loop = |inner: &&mut Stmt| {
+                    rewrite::counted(inner).is_some_and(|(inner, _)| {
+                        inner.directive.as_ref().is_none_or(|own| !own.implied)
+                    })
+                };
                 let is_tight = rewrite::sole(&looped.body).is_some();
                 match looped.body.iter_mut().find(is_loop).filter(|_| inherited.collapse > 0) {
                     Some(inner) if is_tight => rewrite::as_loop(inner).directive = Some(inherited),
                     inner => {
                         let private = inherited.private.clone();
                         if let Some(inner) = inner {
-                            rewrite::as_loop(inner).directive = Some(LoopDirective { private: Vec::new(), order: LoopOrder::Auto, ..inherited });
+                            rewrite::as_loop(inner).directive = Some(LoopDirective {
+                                private: Vec::new(),
+                                order: LoopOrder::Auto,
+                                ..inherited
+                            });
                         }
                         self.privatise_iteration(looped, &private, span, region);
                     }
@@ -138,26 +216,43 @@ impl Offloader<'_> {
         }
     }
 
-    fn privatise_iteration(&mut self, looped: &mut Loop, private: &[Expr], span: Span, region: &Region) {
+    fn privatise_iteration(
+        &mut self,
+        looped: &mut Loop,
+        private: &[Expr],
+        span: Span,
+        region: &Region,
+    ) {
         if private.is_empty() {
             return;
         }
         let footprint = self.uses().footprint(&looped.body);
         let exposed = Flow::of_iteration(self.uses(), looped).exposed;
-        let is_sequential = looped.directive.as_ref().is_some_and(|directive| directive.order == LoopOrder::Seq);
+        let is_sequential =
+            looped.directive.as_ref().is_some_and(|directive| directive.order == LoopOrder::Seq);
         let (mut copies, mut entry) = (Vec::new(), Block::new());
         for item in private {
             // A scalar that the loop only reads keeps its value, as compilers let it.
-            let Some(old) = item.root().filter(|old| footprint.variables.get(old) == Some(&Usage::Written)) else { continue };
+            let Some(old) =
+                item.root().filter(|old| footprint.variables.get(old) == Some(&Usage::Written))
+            else {
+                continue;
+            };
             let is_carried = is_plain_scalar(&self.program[old]) && exposed.contains(&old);
-            if is_carried && is_sequential || rewrite::reductions(looped).any(|(reduced, _)| reduced == old) {
+            if is_carried && is_sequential
+                || rewrite::reductions(looped).any(|(reduced, _)| reduced == old)
+            {
                 continue;
             }
             let Some(new) = self.private_copy(item, span, region) else { continue };
             rewrite::rename_one(self.program, &mut looped.body, old, new);
             copies.push(new);
             if is_carried {
-                entry.push(rewrite::assign(self.program.reference(new), self.program.reference(old), span));
+                entry.push(rewrite::assign(
+                    self.program.reference(new),
+                    self.program.reference(old),
+                    span,
+                ));
             }
         }
         entry.append(&mut looped.body);
@@ -165,32 +260,49 @@ impl Offloader<'_> {
     }
 
     /// A new variable with the shape of `item`, which is a whole variable or a section of one.
-    pub(super) fn private_copy(&mut self, item: &Expr, span: Span, region: &Region) -> Option<VarId> {
+    pub(super) fn private_copy(
+        &mut self,
+        item: &Expr,
+        span: Span,
+        region: &Region,
+    ) -> Option<VarId> {
         let (old, subscripts) = match &item.kind {
-            ExprKind::Section(array, subscripts) if array.parent().is_none() => (item.root()?, &subscripts[..]),
+            ExprKind::Section(array, subscripts) if array.parent().is_none() => {
+                (item.root()?, &subscripts[..])
+            }
             _ => (item.root()?, &[][..]),
         };
         let has_allocatables = has_descriptors(self.program, self.program[old].ty);
-        if has_allocatables || self.program[old].indirection == Indirection::Pointer && item.rank == 0 {
-            let construct = format!("a private copy of `{}`, which holds a pointer or an allocatable,", self.program[old].name);
+        if has_allocatables
+            || self.program[old].indirection == Indirection::Pointer && item.rank == 0
+        {
+            let construct = format!(
+                "a private copy of `{}`, which holds a pointer or an allocatable,",
+                self.program[old].name
+            );
             self.diagnostics.push(Diagnostic::unsupported(span, construct));
             return None;
         }
         let whole = self.program.reference(old);
         let is_stable = |variable| !self.effects.is_written(variable);
-        let extents = super::binding::Extents { shapes: Shapes { program: self.program, is_stable: &is_stable }, facts: &self.facts };
+        let extents = super::binding::Extents {
+            shapes: Shapes { program: self.program, is_stable: &is_stable },
+            facts: &self.facts,
+        };
         let bounds = |dimension: usize| {
             let (lower, upper) = extents.bounds(&whole, dimension);
             match subscripts.get(dimension) {
-                Some(Subscript::Range { first, last, step: None }) => {
-                    Bounds { lower: first.clone().unwrap_or(lower), upper: Some(last.clone().unwrap_or(upper)) }
-                }
+                Some(Subscript::Range { first, last, step: None }) => Bounds {
+                    lower: first.clone().unwrap_or(lower),
+                    upper: Some(last.clone().unwrap_or(upper)),
+                },
                 _ => Bounds { lower, upper: Some(upper) },
             }
         };
         let bounds: Vec<_> = (0..whole.rank.into()).map(bounds).collect();
         let new = self.local_like(old, region.procedure);
-        self.program[new].shape = if bounds.is_empty() { Shape::Scalar } else { Shape::Explicit(bounds) };
+        self.program[new].shape =
+            if bounds.is_empty() { Shape::Scalar } else { Shape::Explicit(bounds) };
         self.program[new].indirection = Indirection::Direct;
         Some(new)
     }

@@ -47,7 +47,8 @@ pub(super) fn trip_count(range: &Range) -> Expr {
 
 pub(super) fn constant_trips(program: &Program, range: &Range) -> Option<i64> {
     let step = range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step))?;
-    (crate::analysis::Affine::distance(program, &range.last, &range.first)? + step).checked_div(step)
+    (crate::analysis::Affine::distance(program, &range.last, &range.first)? + step)
+        .checked_div(step)
 }
 
 pub(super) fn is_nothing(statement: &Stmt) -> bool {
@@ -79,7 +80,11 @@ pub(super) fn lead_with(block: &mut Block, comments: Comments, span: Span) {
     match block.first_mut() {
         _ if above.is_empty() => {}
         Some(first) => drop(first.comments.above.splice(0..0, above)),
-        None => block.push(Stmt { kind: StmtKind::Nothing, span, comments: Comments { above, beside: None } }),
+        None => block.push(Stmt {
+            kind: StmtKind::Nothing,
+            span,
+            comments: Comments { above, beside: None },
+        }),
     }
 }
 
@@ -87,7 +92,9 @@ pub(super) fn declared_in(block: &[Stmt]) -> Vec<VarId> {
     let mut declared = Vec::new();
     walk_statements(block, &mut |statement| match &statement.kind {
         StmtKind::Block { variables, .. } => declared.extend(variables),
-        StmtKind::Associate { aliases, .. } => declared.extend(aliases.iter().map(|(alias, _)| *alias)),
+        StmtKind::Associate { aliases, .. } => {
+            declared.extend(aliases.iter().map(|(alias, _)| *alias))
+        }
         _ => {}
     });
     declared
@@ -95,26 +102,39 @@ pub(super) fn declared_in(block: &[Stmt]) -> Vec<VarId> {
 
 pub(super) fn bounds_mut(shape: &mut Shape) -> Vec<&mut Expr> {
     match shape {
-        Shape::Explicit(bounds) => bounds.iter_mut().flat_map(|Bounds { lower, upper }| [lower].into_iter().chain(upper)).collect(),
+        Shape::Explicit(bounds) => bounds
+            .iter_mut()
+            .flat_map(|Bounds { lower, upper }| [lower].into_iter().chain(upper))
+            .collect(),
         Shape::Assumed(lower) => lower.iter_mut().collect(),
         _ => Vec::new(),
     }
 }
 
 /// Edits each whole expression of a block, and the bounds that the block declares.
-pub(super) fn edit_expressions(program: &mut Program, block: &mut [Stmt], edit: &mut dyn FnMut(&Program, &mut Expr, Access)) {
+pub(super) fn edit_expressions(
+    program: &mut Program,
+    block: &mut [Stmt],
+    edit: &mut dyn FnMut(&Program, &mut Expr, Access),
+) {
     for variable in declared_in(block) {
         let mut shape = program[variable].shape.clone();
         bounds_mut(&mut shape).into_iter().for_each(|bound| edit(program, bound, Access::Read));
         program[variable].shape = shape;
     }
     for statement in block {
-        statement.walk_mut(&mut |inner| inner.operands_mut(&mut |operand, access| edit(program, operand, access)));
+        statement.walk_mut(&mut |inner| {
+            inner.operands_mut(&mut |operand, access| edit(program, operand, access))
+        });
     }
 }
 
 /// Replaces variables throughout a block, loop indices too.
-pub(super) fn rename(program: &mut Program, block: &mut [Stmt], new: &dyn Fn(VarId) -> Option<VarId>) {
+pub(super) fn rename(
+    program: &mut Program,
+    block: &mut [Stmt],
+    new: &dyn Fn(VarId) -> Option<VarId>,
+) {
     let replace = |variable: &mut VarId| *variable = new(*variable).unwrap_or(*variable);
     edit_expressions(program, block, &mut |_, operand, access| {
         operand.walk_mut(access, &mut |expr, _| {
@@ -164,21 +184,37 @@ pub(super) fn dissolve(block: &mut Block, keeps: &dyn Fn(VarId) -> bool, freed: 
 }
 
 /// Loops over every element of `shape`, around the statement that `make` gives for the indices.
-pub(super) fn each_element(program: &mut Program, owner: Owner, bounds: &[Bounds], span: Span, make: impl FnOnce(Vec<Expr>) -> Stmt) -> Stmt {
+pub(super) fn each_element(
+    program: &mut Program,
+    owner: Owner,
+    bounds: &[Bounds],
+    span: Span,
+    make: impl FnOnce(Vec<Expr>) -> Stmt,
+) -> Stmt {
     let mut new_index = |position: usize| {
-        let mut index = Variable::new(["i", "j", "k", "l", "m", "n", "o"][position % 7], Type::INTEGER, owner, span);
+        let mut index = Variable::new(
+            ["i", "j", "k", "l", "m", "n", "o"][position % 7],
+            Type::INTEGER,
+            owner,
+            span,
+        );
         index.attributes.temporary = true;
         program.variables.alloc(index)
     };
     let indices: Vec<_> = (0..bounds.len()).map(&mut new_index).collect();
     let mut statement = make(indices.iter().map(|&index| program.reference(index)).collect());
     for (&index, Bounds { lower, upper }) in indices.iter().zip(bounds) {
-        let [first, last] = [lower, upper.as_ref().unwrap_or(lower)].map(|bound| bound.clone().converted(Type::INTEGER));
+        let [first, last] = [lower, upper.as_ref().unwrap_or(lower)]
+            .map(|bound| bound.clone().converted(Type::INTEGER));
         let looped = Loop {
             label: program.labels.alloc(Label::default()),
             control: LoopControl::Counted(Box::new(Range { index, first, last, step: None })),
             body: vec![statement],
-            directive: Some(LoopDirective { order: LoopOrder::Independent, implied: true, ..LoopDirective::default() }),
+            directive: Some(LoopDirective {
+                order: LoopOrder::Independent,
+                implied: true,
+                ..LoopDirective::default()
+            }),
         };
         statement = Stmt::new(StmtKind::Loop(Box::new(looped)), span);
     }

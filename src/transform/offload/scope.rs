@@ -9,12 +9,52 @@ impl Offloader<'_> {
     pub(super) fn narrow_scopes(&self, body: &mut Block, mut scalars: Vec<VarId>) {
         let stays = |variable: VarId| {
             let declared = &self.program[variable];
-            !is_plain_scalar(declared) || declared.space == Space::Shared || declared.storage != Storage::Local || declared.attributes.volatile
+            !is_plain_scalar(declared)
+                || declared.space == Space::Shared
+                || declared.storage != Storage::Local
+                || declared.attributes.volatile
         };
         rewrite::dissolve(body, &stays, &mut scalars);
         scalars.sort();
         scalars.dedup();
         self.place(body, scalars);
+    }
+
+    /// Removes assignments to integers of the body's own that nothing reads, as flattening leaves.
+    pub(super) fn drop_unread_scalars(&self, body: &mut Block) {
+        let mut unread: Variables = rewrite::declared_in(body).into_iter().collect();
+        unread.retain(|&variable| {
+            is_plain_scalar(&self.program[variable])
+                && self.program[variable].storage == Storage::Local
+        });
+        walk_statements(body, &mut |statement| {
+            let is_pure = !rewrite::is_atomic(statement);
+            self.uses().in_statement(statement, &mut |designator, access| {
+                designator
+                    .root()
+                    .filter(|_| access != Access::Write)
+                    .map(|root| unread.remove(&root));
+            });
+            if !is_pure {
+                self.uses()
+                    .footprint(std::slice::from_ref(statement))
+                    .variables
+                    .keys()
+                    .for_each(|variable| _ = unread.remove(variable));
+            }
+        });
+        for statement in body {
+            statement.walk_mut(&mut |inner| {
+                if let StmtKind::Assign { target, value } = &inner.kind
+                    && target.whole().is_some_and(|whole| unread.contains(&whole))
+                    && !value.any(&mut |part| {
+                        matches!(part.kind, ExprKind::Call(_) | ExprKind::Intrinsic(..))
+                    })
+                {
+                    inner.kind = StmtKind::Nothing;
+                }
+            });
+        }
     }
 
     fn place(&self, block: &mut Block, candidates: Vec<VarId>) {
@@ -35,8 +75,11 @@ impl Offloader<'_> {
                 let mut variables = uses.footprint(inner).variables;
                 index.map(|index| variables.swap_remove(&index));
                 let exposed = Flow::of(uses, inner).exposed;
-                let is_atomic = matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. }));
-                here.extend(variables.keys().filter(|variable| is_atomic || exposed.contains(variable)));
+                let is_atomic =
+                    matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. }));
+                here.extend(
+                    variables.keys().filter(|variable| is_atomic || exposed.contains(variable)),
+                );
                 own.push(variables);
             });
             inside.push(own);
@@ -50,10 +93,18 @@ impl Offloader<'_> {
             }
             statement.blocks_mut(&mut |inner| {
                 let used = own.next().unwrap_or_default();
-                self.place(inner, candidates.iter().copied().filter(|variable| used.contains_key(variable) && !here.contains(variable)).collect());
+                self.place(
+                    inner,
+                    candidates
+                        .iter()
+                        .copied()
+                        .filter(|variable| used.contains_key(variable) && !here.contains(variable))
+                        .collect(),
+                );
             });
         }
-        let declared: Vec<_> = candidates.into_iter().filter(|variable| here.contains(variable)).collect();
+        let declared: Vec<_> =
+            candidates.into_iter().filter(|variable| here.contains(variable)).collect();
         let span = block.first().map(|first| first.span).unwrap_or_default();
         *block = rewrite::scoped(declared, std::mem::take(block), span);
     }

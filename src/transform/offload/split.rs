@@ -15,8 +15,9 @@ impl Offloader<'_> {
         for (mut statement, live) in block.into_iter().zip(lives.into_iter().flatten()) {
             let is_nest = self.is_worth_a_kernel(&statement);
             let steers = !is_nest
-                && (rewrite::contains(&statement, |inner| self.is_worth_a_kernel(inner) || is_host_copy(inner))
-                    || Flow::of(self.uses(), std::slice::from_ref(&statement)).jumps())
+                && (rewrite::contains(&statement, |inner| {
+                    self.is_worth_a_kernel(inner) || is_host_copy(inner)
+                }) || Flow::of(self.uses(), std::slice::from_ref(&statement)).jumps())
                 && self.can_steer(&statement, region);
             if !is_nest && !steers && !(serial.is_empty() && self.suits_host(&statement, region)) {
                 serial.push(statement);
@@ -35,10 +36,17 @@ impl Offloader<'_> {
                 let (temporaries, before) = self.fetch_controls(&mut statement, region);
                 if !before.is_empty() {
                     let mut fetched = live.inside(self.uses(), &statement);
-                    Flow::of(self.uses(), std::slice::from_ref(&statement)).exposed.into_iter().for_each(|variable| fetched.insert(variable));
+                    Flow::of(self.uses(), std::slice::from_ref(&statement))
+                        .exposed
+                        .into_iter()
+                        .for_each(|variable| fetched.insert(variable));
                     let before = self.split(before, region, &fetched);
                     self.steer(&mut statement, region, &live);
-                    lowered.extend(rewrite::scoped(temporaries, before.into_iter().chain([statement]).collect(), span));
+                    lowered.extend(rewrite::scoped(
+                        temporaries,
+                        before.into_iter().chain([statement]).collect(),
+                        span,
+                    ));
                     continue;
                 }
                 self.steer(&mut statement, region, &live);
@@ -55,16 +63,22 @@ impl Offloader<'_> {
 
     fn steer(&mut self, statement: &mut Stmt, region: &mut Region, live: &Live) {
         let inside = live.inside(self.uses(), statement);
-        statement.blocks_mut(&mut |inner| *inner = self.split(std::mem::take(inner), region, &inside));
+        statement
+            .blocks_mut(&mut |inner| *inner = self.split(std::mem::take(inner), region, &inside));
         match &mut statement.kind {
             StmtKind::Loop(looped) => looped.directive = None,
             StmtKind::Block { variables, body, .. } => {
                 let used = self.uses().footprint(body).variables;
                 variables.retain(|variable| used.contains_key(variable));
-                let scopes = std::iter::successors(Some(region.procedure), |&scope| self.program[scope].host).collect();
+                let scopes = std::iter::successors(Some(region.procedure), |&scope| {
+                    self.program[scope].host
+                })
+                .collect();
                 for &variable in variables.iter() {
                     let mut shape = self.program[variable].shape.clone();
-                    rewrite::bounds_mut(&mut shape).into_iter().for_each(|bound| bound.walk_mut(Access::Read, &mut |part, _| self.spell_out(part, &scopes)));
+                    rewrite::bounds_mut(&mut shape).into_iter().for_each(|bound| {
+                        bound.walk_mut(Access::Read, &mut |part, _| self.spell_out(part, &scopes))
+                    });
                     self.program[variable].shape = shape;
                 }
             }
@@ -73,10 +87,19 @@ impl Offloader<'_> {
     }
 
     fn is_worth_a_kernel(&self, statement: &Stmt) -> bool {
-        let Some((looped, range)) = rewrite::counted(statement).filter(|_| rewrite::is_parallel(statement)) else { return false };
+        let Some((looped, range)) =
+            rewrite::counted(statement).filter(|_| rewrite::is_parallel(statement))
+        else {
+            return false;
+        };
         let is_marked = looped.directive.as_ref().is_some_and(|directive| !directive.implied);
-        let has_loop = looped.body.iter().any(|inner| rewrite::contains(inner, |inner| matches!(inner.kind, StmtKind::Loop(_))));
-        is_marked || has_loop || rewrite::constant_trips(self.program, range).is_none_or(|trips| trips > FEWEST_TRIPS)
+        let has_loop = looped
+            .body
+            .iter()
+            .any(|inner| rewrite::contains(inner, |inner| matches!(inner.kind, StmtKind::Loop(_))));
+        is_marked
+            || has_loop
+            || rewrite::constant_trips(self.program, range).is_none_or(|trips| trips > FEWEST_TRIPS)
     }
 
     /// Whether the host can evaluate an expression from the scalars that it holds.
@@ -86,19 +109,28 @@ impl Offloader<'_> {
                 let declared = &self.program[*variable];
                 is_plain_scalar(declared) && !region.on_device.contains(variable)
             }
-            ExprKind::Intrinsic(inquiry, arguments) if inquiry.class() == IntrinsicClass::Inquiry => {
-                let is_own = |variable: VarId| self.program[variable].storage != Storage::Constant && !region.members.contains_key(&variable);
+            ExprKind::Intrinsic(inquiry, arguments)
+                if inquiry.class() == IntrinsicClass::Inquiry =>
+            {
+                let is_own = |variable: VarId| {
+                    self.program[variable].storage != Storage::Constant
+                        && !region.members.contains_key(&variable)
+                };
                 arguments.iter().flatten().all(|argument| match argument.kind {
                     ExprKind::Variable(variable) => is_own(variable) || argument.rank == 0,
                     _ => self.is_known_to_host(argument, region),
                 })
             }
-            ExprKind::Intrinsic(intrinsic, _) if intrinsic.class() != IntrinsicClass::Elemental => false,
+            ExprKind::Intrinsic(intrinsic, _) if intrinsic.class() != IntrinsicClass::Elemental => {
+                false
+            }
             ExprKind::Call(_) | ExprKind::Geometry(..) | ExprKind::Text(_) => false,
             _ if expr.is_designator() => false,
             _ => {
                 let mut is_known = true;
-                expr.operands(Access::Read, &mut |operand, _| is_known &= self.is_known_to_host(operand, region));
+                expr.operands(Access::Read, &mut |operand, _| {
+                    is_known &= self.is_known_to_host(operand, region)
+                });
                 is_known
             }
         }
@@ -106,23 +138,35 @@ impl Offloader<'_> {
 
     /// Whether a statement works only on scalars that the host holds.
     fn suits_host(&self, statement: &Stmt, region: &Region) -> bool {
-        is_host_copy(statement) || !rewrite::contains(statement, |inner| {
-            let mut is_known = match &inner.kind {
-                StmtKind::Nothing | StmtKind::Assign { .. } | StmtKind::If { .. } | StmtKind::Select { .. } => true,
-                StmtKind::Block { variables, .. } => variables.iter().all(|&variable| is_plain_scalar(&self.program[variable])),
-                _ => false,
-            };
-            inner.operands(&mut |operand, _| is_known &= self.is_known_to_host(operand, region));
-            !is_known
-        })
+        is_host_copy(statement)
+            || !rewrite::contains(statement, |inner| {
+                let mut is_known = match &inner.kind {
+                    StmtKind::Nothing
+                    | StmtKind::Assign { .. }
+                    | StmtKind::If { .. }
+                    | StmtKind::Select { .. } => true,
+                    StmtKind::Block { variables, .. } => {
+                        variables.iter().all(|&variable| is_plain_scalar(&self.program[variable]))
+                    }
+                    _ => false,
+                };
+                inner
+                    .operands(&mut |operand, _| is_known &= self.is_known_to_host(operand, region));
+                !is_known
+            })
     }
 
     /// Whether the host can run a construct itself, launching kernels for what is inside.
     fn can_steer(&self, statement: &Stmt, region: &Region) -> bool {
         let mut is_known = true;
-        let mut bounds = |variable: VarId| self.program[variable].operands(&mut |bound, _| is_known &= self.is_known_to_host(bound, region));
+        let mut bounds = |variable: VarId| {
+            self.program[variable]
+                .operands(&mut |bound, _| is_known &= self.is_known_to_host(bound, region))
+        };
         match &statement.kind {
-            StmtKind::Block { variables, .. } => variables.iter().for_each(|&variable| bounds(variable)),
+            StmtKind::Block { variables, .. } => {
+                variables.iter().for_each(|&variable| bounds(variable))
+            }
             // A view has no form on the host, and must not be left by a jump from a kernel.
             StmtKind::Associate { .. } => return false,
             _ => {}
@@ -137,16 +181,31 @@ impl Offloader<'_> {
         let (mut temporaries, mut before) = (Vec::new(), Block::new());
         let mut fetch = |this: &mut Self, value: &mut Expr, before: &mut Block| {
             if !this.is_known_to_host(value, region) {
-                let variable = this.temporary(if matches!(value.ty, Type::Logical(_)) { "condition" } else { "control" }, value.ty, region);
+                let variable = this.temporary(
+                    if matches!(value.ty, Type::Logical(_)) { "condition" } else { "control" },
+                    value.ty,
+                    region,
+                );
                 temporaries.push(variable);
                 let fetched = this.program.reference(variable);
-                before.push(rewrite::assign(fetched.clone(), std::mem::replace(value, fetched), span));
+                before.push(rewrite::assign(
+                    fetched.clone(),
+                    std::mem::replace(value, fetched),
+                    span,
+                ));
             }
         };
         match &mut statement.kind {
             StmtKind::If { arms, otherwise } => {
-                if arms.iter().skip(1).any(|(condition, _)| !self.is_known_to_host(condition, region)) {
-                    let rest = StmtKind::If { arms: arms.split_off(1), otherwise: std::mem::take(otherwise) };
+                if arms
+                    .iter()
+                    .skip(1)
+                    .any(|(condition, _)| !self.is_known_to_host(condition, region))
+                {
+                    let rest = StmtKind::If {
+                        arms: arms.split_off(1),
+                        otherwise: std::mem::take(otherwise),
+                    };
                     *otherwise = vec![Stmt::new(rest, span)];
                 }
                 fetch(self, &mut arms[0].0, &mut before);
@@ -157,13 +216,21 @@ impl Offloader<'_> {
                     range.operands_mut(&mut |bound, _| fetch(self, bound, &mut before));
                     if region.on_device.contains(&range.index) {
                         let index = self.local_like(range.index, region.procedure);
-                        rewrite::rename_one(self.program, &mut looped.body, std::mem::replace(&mut range.index, index), index);
+                        rewrite::rename_one(
+                            self.program,
+                            &mut looped.body,
+                            std::mem::replace(&mut range.index, index),
+                            index,
+                        );
                         temporaries.push(index);
                     }
                 }
                 LoopControl::While(condition) if !self.is_known_to_host(condition, region) => {
                     let leave = vec![Stmt::new(StmtKind::Exit(looped.label), span)];
-                    let test = StmtKind::If { arms: vec![(condition.take().inverted(), leave)], otherwise: Block::new() };
+                    let test = StmtKind::If {
+                        arms: vec![(condition.take().inverted(), leave)],
+                        otherwise: Block::new(),
+                    };
                     looped.body.insert(0, Stmt::new(test, span));
                     looped.control = LoopControl::Forever;
                 }

@@ -10,12 +10,22 @@ impl Offloader<'_> {
     pub(super) fn check_support(&mut self, body: &[Stmt], procedure: Option<ProcId>) {
         let mut locals: Variables = rewrite::declared_in(body).into_iter().collect();
         let mut found = Vec::new();
-        if let Some(Procedure { span, locals: own, result, dummies, initialise, .. }) = procedure.map(|id| &self.program[id]) {
+        if let Some(Procedure { span, locals: own, result, dummies, initialise, .. }) =
+            procedure.map(|id| &self.program[id])
+        {
             locals.extend(own.iter().chain(result));
-            found.extend((!initialise.is_empty()).then(|| (*span, "DATA for part of a variable".to_owned())));
-            let problems = dummies.iter().filter_map(|&dummy| Some((self.program[dummy].span, self.variable_problem(dummy, false)?)));
+            found.extend(
+                (!initialise.is_empty()).then(|| (*span, "DATA for part of a variable".to_owned())),
+            );
+            let problems = dummies.iter().filter_map(|&dummy| {
+                Some((self.program[dummy].span, self.variable_problem(dummy, false)?))
+            });
             found.extend(problems);
-            found.extend(result.filter(|&result| self.program[result].indirection != Indirection::Direct).map(|_| (*span, "a pointer or allocatable result".to_owned())));
+            found.extend(
+                result
+                    .filter(|&result| self.program[result].indirection != Indirection::Direct)
+                    .map(|_| (*span, "a pointer or allocatable result".to_owned())),
+            );
         }
         walk_statements(body, &mut |statement| {
             let mut problem = self.statement_problem(statement, &locals);
@@ -37,21 +47,34 @@ impl Offloader<'_> {
     }
 
     fn statement_problem(&self, statement: &Stmt, locals: &Variables) -> Option<String> {
-        let is_local = |target: &Expr| target.root().is_some_and(|root| locals.contains(&root) && self.program[root].storage != Storage::Alias);
+        let is_local = |target: &Expr| {
+            target.root().is_some_and(|root| {
+                locals.contains(&root) && self.program[root].storage != Storage::Alias
+            })
+        };
         let problem = match &statement.kind {
             StmtKind::Allocate(_) => "ALLOCATE",
             StmtKind::Deallocate { .. } => "DEALLOCATE",
             StmtKind::SelectType { .. } => "SELECT TYPE",
-            StmtKind::Select { selector, .. } if selector.ty == Type::Character => "SELECT CASE on characters",
-            StmtKind::PointerAssign { pointer, .. } if !is_local(pointer) || pointer.parent().is_some() => {
+            StmtKind::Select { selector, .. } if selector.ty == Type::Character => {
+                "SELECT CASE on characters"
+            }
+            StmtKind::PointerAssign { pointer, .. }
+                if !is_local(pointer) || pointer.parent().is_some() =>
+            {
                 "pointer assignment to anything but a routine's own pointer"
             }
             StmtKind::Assign { target, .. } if has_descriptors(self.program, target.ty) => {
                 "assignment of a whole value with allocatable or pointer components"
             }
             StmtKind::Io(io) => {
-                let is_output = io.unit.as_ref().is_none_or(|unit| self.program.constant_integer(unit) == Some(6));
-                let is_plain = io.options.is_empty() && io.results.is_empty() && matches!(io.format, Format::List | Format::Explicit(_));
+                let is_output = io
+                    .unit
+                    .as_ref()
+                    .is_none_or(|unit| self.program.constant_integer(unit) == Some(6));
+                let is_plain = io.options.is_empty()
+                    && io.results.is_empty()
+                    && matches!(io.format, Format::List | Format::Explicit(_));
                 if io.verb != IoVerb::Write || !is_output || !is_plain {
                     "I/O other than PRINT"
                 } else if io.items.iter().any(|item| matches!(item, ListItem::ImpliedDo(..))) {
@@ -62,10 +85,19 @@ impl Offloader<'_> {
             }
             StmtKind::IntrinsicCall(Intrinsic::Conform, _) => return None,
             StmtKind::Call(call) => return self.call_problem(call),
-            StmtKind::IntrinsicCall(intrinsic, _) if intrinsic.class() != IntrinsicClass::Device => {
-                return Some(format!("the intrinsic `{}`", intrinsic.name().trim_matches(['<', '>'])));
+            StmtKind::IntrinsicCall(intrinsic, _)
+                if intrinsic.class() != IntrinsicClass::Device =>
+            {
+                return Some(format!(
+                    "the intrinsic `{}`",
+                    intrinsic.name().trim_matches(['<', '>'])
+                ));
             }
-            StmtKind::Device(_) if !matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. })) => "this directive or launch",
+            StmtKind::Device(_)
+                if !matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. })) =>
+            {
+                "this directive or launch"
+            }
             _ => return None,
         };
         Some(problem.into())
@@ -73,12 +105,16 @@ impl Offloader<'_> {
 
     fn call_problem(&self, call: &Call) -> Option<String> {
         let Callee::Direct(callee) = call.callee else {
-            return Some("a call through a pointer, a dummy procedure or an overridden binding".into());
+            return Some(
+                "a call through a pointer, a dummy procedure or an overridden binding".into(),
+            );
         };
         let Procedure { name, kind, target, dummies, .. } = &self.program[callee];
         let has_other_type = |(&dummy, actual): (&VarId, &Option<Expr>)| {
             let is_plain = |ty| !matches!(ty, Type::Class(_) | Type::Any | Type::Derived(_));
-            actual.as_ref().is_some_and(|actual| actual.ty != self.program[dummy].ty && is_plain(self.program[dummy].ty))
+            actual.as_ref().is_some_and(|actual| {
+                actual.ty != self.program[dummy].ty && is_plain(self.program[dummy].ty)
+            })
         };
         match kind {
             ProcedureKind::Defined if dummies.iter().zip(&call.arguments).any(has_other_type) => {
@@ -97,15 +133,28 @@ impl Offloader<'_> {
             ExprKind::Call(call) => self.call_problem(call),
             ExprKind::Procedure(_) => Some("a procedure as an argument".into()),
             ExprKind::Binary(BinaryOp::Concat, ..) => Some("concatenation".into()),
-            ExprKind::Variable(variable) => self.variable_problem(*variable, locals.contains(variable)),
+            ExprKind::Variable(variable) => {
+                self.variable_problem(*variable, locals.contains(variable))
+            }
             ExprKind::Member(_, member) => self.variable_problem(*member, false),
             ExprKind::Intrinsic(intrinsic, arguments) => {
-                let is_on_text = arguments.iter().flatten().any(|argument| argument.ty == Type::Character);
+                let is_on_text =
+                    arguments.iter().flatten().any(|argument| argument.ty == Type::Character);
                 let is_known = match intrinsic.class() {
-                    _ if is_on_text => matches!(intrinsic, Iachar | Len | LenTrim | Trim | Size | Lbound | Ubound | Present),
+                    _ if is_on_text => matches!(
+                        intrinsic,
+                        Iachar | Len | LenTrim | Trim | Size | Lbound | Ubound | Present
+                    ),
                     IntrinsicClass::Elemental | IntrinsicClass::Device => true,
-                    IntrinsicClass::Inquiry => !matches!(intrinsic, ExtendsTypeOf | SameTypeAs | IsContiguous | Loc | Rank | Shape),
-                    _ => *intrinsic == Transfer && expr.rank == 0 && arguments.iter().flatten().all(|argument| argument.rank == 0),
+                    IntrinsicClass::Inquiry => !matches!(
+                        intrinsic,
+                        ExtendsTypeOf | SameTypeAs | IsContiguous | Loc | Rank | Shape
+                    ),
+                    _ => {
+                        *intrinsic == Transfer
+                            && expr.rank == 0
+                            && arguments.iter().flatten().all(|argument| argument.rank == 0)
+                    }
                 };
                 (!is_known).then(|| format!("this use of the intrinsic `{}`", intrinsic.name()))
             }
@@ -120,10 +169,19 @@ impl Offloader<'_> {
         let problem = match (variable.ty, &variable.shape, variable.indirection) {
             (Type::Class(None) | Type::Procedure(_) | Type::Any, ..) => "its type",
             (Type::Class(_), shape, _) if shape.rank() > 0 => "a polymorphic array",
-            (Type::Character, ..) if !has_fixed_length && !is_text_dummy && variable.storage != Storage::Constant => "its length",
+            (Type::Character, ..)
+                if !has_fixed_length && !is_text_dummy && variable.storage != Storage::Constant =>
+            {
+                "its length"
+            }
             (_, Shape::AnyRank, _) => "its assumed rank",
             (.., Indirection::Allocatable) if is_local => "being a local allocatable",
-            (_, Shape::Explicit(_), _) if variable.storage == Storage::Component && constant_bounds(self.program, id).is_none() => "its bounds",
+            (_, Shape::Explicit(_), _)
+                if variable.storage == Storage::Component
+                    && constant_bounds(self.program, id).is_none() =>
+            {
+                "its bounds"
+            }
             _ => return None,
         };
         Some(format!("`{}`, for {problem},", variable.name))

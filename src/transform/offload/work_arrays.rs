@@ -7,7 +7,8 @@ use crate::ir::*;
 impl Offloader<'_> {
     /// Fuses the loops inside a thread that share data, then demotes what that makes local.
     pub(super) fn shrink_work_arrays(&mut self, body: &mut Block, region: &Region) {
-        let arrays = rewrite::declared_in(body).into_iter().any(|variable| self.is_work_array(variable));
+        let arrays =
+            rewrite::declared_in(body).into_iter().any(|variable| self.is_work_array(variable));
         if arrays {
             self.merge_scopes(body);
             self.fuse_thread_loops(body, region, &Live::default());
@@ -15,7 +16,16 @@ impl Offloader<'_> {
     }
 
     fn is_work_array(&self, variable: VarId) -> bool {
-        matches!(self.program[variable], Variable { shape: Shape::Explicit(_), storage: Storage::Local, space: Space::Host, initial: None, .. })
+        matches!(
+            self.program[variable],
+            Variable {
+                shape: Shape::Explicit(_),
+                storage: Storage::Local,
+                space: Space::Host,
+                initial: None,
+                ..
+            }
+        )
     }
 
     /// Moves arrays of constant shape out to the enclosing scope, so that loops become neighbours.
@@ -23,8 +33,10 @@ impl Offloader<'_> {
         for statement in block.iter_mut() {
             statement.blocks_mut(&mut |inner| self.merge_scopes(inner));
         }
-        let is_movable = |statement: &Stmt| matches!(&statement.kind, StmtKind::Block { label: None, variables, .. }
-            if variables.iter().all(|&variable| self.is_work_array(variable) && !is_automatic(self.program, variable)));
+        let is_movable = |statement: &Stmt| {
+            matches!(&statement.kind, StmtKind::Block { label: None, variables, .. }
+            if variables.iter().all(|&variable| self.is_work_array(variable) && !is_automatic(self.program, variable)))
+        };
         if rewrite::sole(block).is_some() || !block.iter().any(is_movable) {
             return;
         }
@@ -44,19 +56,28 @@ impl Offloader<'_> {
 
     fn fuse_thread_loops(&mut self, block: &mut Block, region: &Region, live: &Live) {
         let is_in_thread = |statement: &Stmt| {
-            rewrite::counted(statement).is_some() && !rewrite::contains(statement, |inner| {
-                rewrite::counted(inner).is_some_and(|(looped, _)| looped.directive.as_ref().is_some_and(|directive| directive.axis.is_some()))
-                    || super::device_statement(inner).is_some()
-            })
+            rewrite::counted(statement).is_some()
+                && !rewrite::contains(statement, |inner| {
+                    rewrite::counted(inner).is_some_and(|(looped, _)| {
+                        looped.directive.as_ref().is_some_and(|directive| directive.axis.is_some())
+                    }) || super::device_statement(inner).is_some()
+                })
         };
-        let lives = live.after_each(self.uses(), block, |statement| rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_))));
+        let lives = live.after_each(self.uses(), block, |statement| {
+            rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_)))
+        });
         for (mut statement, live) in std::mem::take(block).into_iter().zip(lives) {
             if let Some(live) = live {
                 let inside = live.inside(self.uses(), &statement);
                 statement.blocks_mut(&mut |inner| self.fuse_thread_loops(inner, region, &inside));
-                let previous = block.iter_mut().rfind(|earlier| !rewrite::is_nothing(earlier)).filter(|earlier| is_in_thread(earlier));
+                let previous = block
+                    .iter_mut()
+                    .rfind(|earlier| !rewrite::is_nothing(earlier))
+                    .filter(|earlier| is_in_thread(earlier));
                 if let Some(previous) = previous.filter(|_| is_in_thread(&statement))
-                    && self.try_fuse(previous, &mut statement, false, &|this, variable| this.is_live(variable, &live, region))
+                    && self.try_fuse(previous, &mut statement, false, &|this, variable| {
+                        this.is_live(variable, &live, region)
+                    })
                 {
                     continue;
                 }
@@ -70,7 +91,11 @@ impl Offloader<'_> {
     pub(super) fn demote_work_arrays(&mut self, block: &mut Block) {
         for statement in block.iter_mut() {
             let StmtKind::Block { variables, body, .. } = &mut statement.kind else { continue };
-            let candidates: Vec<_> = variables.iter().copied().filter(|&variable| self.is_work_array(variable)).collect();
+            let candidates: Vec<_> = variables
+                .iter()
+                .copied()
+                .filter(|&variable| self.is_work_array(variable))
+                .collect();
             for array in self.demote(body, candidates) {
                 variables.retain(|variable| *variable != array);
             }
@@ -82,15 +107,26 @@ impl Offloader<'_> {
         if arrays.is_empty() {
             return arrays;
         }
-        let used: Vec<_> = block.iter().map(|statement| self.uses().footprint(std::slice::from_ref(statement)).variables).collect();
-        arrays.retain(|array| used.iter().filter(|variables| variables.contains_key(array)).count() == 1);
+        let used: Vec<_> = block
+            .iter()
+            .map(|statement| self.uses().footprint(std::slice::from_ref(statement)).variables)
+            .collect();
+        arrays.retain(|array| {
+            used.iter().filter(|variables| variables.contains_key(array)).count() == 1
+        });
         let mut moved = Vec::new();
         for (statement, used) in block.iter_mut().zip(&used) {
             let heading = self.uses().footprint(&[rewrite::heading(statement)]).variables;
-            let own: Vec<_> = arrays.iter().copied().filter(|array| used.contains_key(array) && !heading.contains_key(array)).collect();
+            let own: Vec<_> = arrays
+                .iter()
+                .copied()
+                .filter(|array| used.contains_key(array) && !heading.contains_key(array))
+                .collect();
             let span = statement.span;
             match &mut statement.kind {
-                StmtKind::Block { body, .. } | StmtKind::Associate { body, .. } => moved.extend(self.demote(body, own)),
+                StmtKind::Block { body, .. } | StmtKind::Associate { body, .. } => {
+                    moved.extend(self.demote(body, own))
+                }
                 StmtKind::Loop(looped) if !own.is_empty() => {
                     let LoopControl::Counted(range) = &looped.control else { continue };
                     let (index, mut inner) = (range.index, Vec::new());
@@ -98,12 +134,23 @@ impl Offloader<'_> {
                     let dimensions = self.indexed_dimensions(&looped.body, &own, index);
                     for (array, dimension) in own.into_iter().zip(dimensions) {
                         let mut is_steady = true;
-                        self.program[array].operands(&mut |bound, _| is_steady &= !bound.any(&mut |part| part.rank == 0 && part.whole().is_some_and(|whole| varying.contains(&whole))));
-                        inner.extend(dimension.filter(|_| is_steady).map(|dimension| (array, dimension)));
+                        self.program[array].operands(&mut |bound, _| {
+                            is_steady &= !bound.any(&mut |part| {
+                                part.rank == 0
+                                    && part.whole().is_some_and(|whole| varying.contains(&whole))
+                            })
+                        });
+                        inner.extend(
+                            dimension.filter(|_| is_steady).map(|dimension| (array, dimension)),
+                        );
                     }
                     self.drop_dimensions(&mut looped.body, &inner, index);
                     moved.extend(inner.iter().map(|(array, _)| *array));
-                    looped.body = rewrite::scoped(inner.into_iter().map(|(array, _)| array).collect(), std::mem::take(&mut looped.body), span);
+                    looped.body = rewrite::scoped(
+                        inner.into_iter().map(|(array, _)| array).collect(),
+                        std::mem::take(&mut looped.body),
+                        span,
+                    );
                     self.demote_work_arrays(&mut looped.body);
                 }
                 _ => {}
@@ -113,7 +160,12 @@ impl Offloader<'_> {
     }
 
     /// For each array, a dimension that every use in the block subscripts by exactly `index`.
-    fn indexed_dimensions(&self, block: &[Stmt], arrays: &[VarId], index: VarId) -> Vec<Option<usize>> {
+    fn indexed_dimensions(
+        &self,
+        block: &[Stmt],
+        arrays: &[VarId],
+        index: VarId,
+    ) -> Vec<Option<usize>> {
         let uses = self.uses();
         let mut masks = vec![u32::MAX; arrays.len()];
         walk_statements(block, &mut |statement| {
@@ -130,7 +182,10 @@ impl Offloader<'_> {
                 };
             });
         });
-        masks.into_iter().map(|mask| (mask != 0 && mask != u32::MAX).then(|| mask.trailing_zeros() as usize)).collect()
+        masks
+            .into_iter()
+            .map(|mask| (mask != 0 && mask != u32::MAX).then(|| mask.trailing_zeros() as usize))
+            .collect()
     }
 
     fn drop_dimensions(&mut self, block: &mut Block, arrays: &[(VarId, usize)], index: VarId) {
@@ -141,13 +196,17 @@ impl Offloader<'_> {
             if bounds.is_empty() {
                 self.program[array].shape = Shape::Scalar;
             }
-            let text = format!("{what}, since each iteration of loop {} uses only its own part", self.name(index));
+            let text = format!(
+                "{what}, since each iteration of loop {} uses only its own part",
+                self.name(index)
+            );
             self.remark(self.program[array].span, format!("array {}", self.name(array)), text);
         }
         rewrite::edit_expressions(self.program, block, &mut |program, operand, access| {
             operand.walk_mut(access, &mut |expr, _| {
                 if let ExprKind::Element(base, indices) = &mut expr.kind
-                    && let Some(&(array, dimension)) = arrays.iter().find(|(array, _)| base.kind == ExprKind::Variable(*array))
+                    && let Some(&(array, dimension)) =
+                        arrays.iter().find(|(array, _)| base.kind == ExprKind::Variable(*array))
                 {
                     indices.remove(dimension);
                     **base = program.reference(array);
