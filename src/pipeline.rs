@@ -40,10 +40,13 @@ pub struct Session {
 impl Session {
     /// Records what a stage found, in source order; `None` if that holds an error.
     pub fn record(&mut self, mut found: Vec<Diagnostic>) -> Option<()> {
-        // A missing file explains the errors that follow from it.
-        let is_cause =
-            |found: &Diagnostic| matches!(found.code, "missing-include" | "missing-module");
-        found.sort_by_key(|found| (found.severity, !is_cause(found), found.span));
+        // Causes go before the errors that may follow from them.
+        let rank = |found: &Diagnostic| match found.code {
+            "missing-include" | "missing-module" => 0,
+            "unclosed" => 2,
+            _ => 1,
+        };
+        found.sort_by_key(|found| (found.severity, rank(found), found.span));
         found.dedup();
         let failed = found.iter().any(|found| found.severity == Severity::Error);
         self.diagnostics.extend(found);
