@@ -15,3 +15,8 @@ pub mod source;
 pub mod syntax;
 pub mod transform;
 pub mod verify;
+
+/// Translation makes many small, short-lived values, and spent a third of its time in the system
+/// allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -33,12 +33,20 @@ impl Affine {
             return;
         }
         match &expr.kind {
-            ExprKind::Unary(UnaryOp::Negate, operand) => return self.add(program, operand, factor.wrapping_neg()),
+            ExprKind::Unary(UnaryOp::Negate, operand) => {
+                return self.add(program, operand, factor.wrapping_neg());
+            }
             ExprKind::Value(operand) => return self.add(program, operand, factor),
-            ExprKind::Convert(operand) if matches!(operand.ty, Type::Integer(_)) => return self.add(program, operand, factor),
+            ExprKind::Convert(operand) if matches!(operand.ty, Type::Integer(_)) => {
+                return self.add(program, operand, factor);
+            }
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
                 self.add(program, left, factor);
-                return self.add(program, right, if *op == BinaryOp::Add { factor } else { factor.wrapping_neg() });
+                return self.add(
+                    program,
+                    right,
+                    if *op == BinaryOp::Add { factor } else { factor.wrapping_neg() },
+                );
             }
             ExprKind::Binary(BinaryOp::Multiply, left, right) => {
                 for (scale, other) in [(left, right), (right, left)] {
@@ -57,7 +65,10 @@ impl Affine {
     }
 
     pub fn coefficient(&self, variable: VarId) -> i64 {
-        self.terms.iter().find(|(term, _)| term.kind == ExprKind::Variable(variable)).map_or(0, |(_, factor)| *factor)
+        self.terms
+            .iter()
+            .find(|(term, _)| term.kind == ExprKind::Variable(variable))
+            .map_or(0, |(_, factor)| *factor)
     }
 }
 
@@ -91,12 +102,17 @@ impl References {
         walk_statements(block, &mut |statement| {
             uses.in_statement(statement, &mut |designator, access| {
                 if uses.usage(access) == Usage::Written || uses.writes_through(designator, access) {
-                    designator.root().into_iter().for_each(|root| *stores.entry(root).or_default() += 1);
+                    designator
+                        .root()
+                        .into_iter()
+                        .for_each(|root| *stores.entry(root).or_default() += 1);
                 }
             });
             match &statement.kind {
                 StmtKind::Block { variables, .. } => references.declared.extend(variables),
-                StmtKind::Associate { aliases, .. } => references.declared.extend(aliases.iter().map(|(alias, _)| *alias)),
+                StmtKind::Associate { aliases, .. } => {
+                    references.declared.extend(aliases.iter().map(|(alias, _)| *alias))
+                }
                 StmtKind::Loop(looped) => {
                     if let LoopControl::Counted(range) = &looped.control {
                         stores.insert(range.index, 2);
@@ -108,14 +124,17 @@ impl References {
         references.varying = stores.keys().chain(&references.declared).copied().collect();
         let exposed = Flow::of(uses, block).exposed;
         stores.retain(|variable, count| *count == 1 && !exposed.contains(variable));
-        let mut collector = Collector { uses, once: stores, values: FxHashMap::default(), all: Vec::new() };
+        let mut collector =
+            Collector { uses, once: stores, values: FxHashMap::default(), all: Vec::new() };
         collector.block(block, 0, false);
         Self { all: collector.all, ..references }
     }
 
     /// Those to memory that outlives the block.
     pub fn outer(&self) -> impl Iterator<Item = &Reference> {
-        self.all.iter().filter(|reference| !reference.designator.root().is_some_and(|root| self.declared.contains(&root)))
+        self.all.iter().filter(|reference| {
+            !reference.designator.root().is_some_and(|root| self.declared.contains(&root))
+        })
     }
 }
 
@@ -149,23 +168,33 @@ impl Collector<'_> {
             uses.in_statement(statement, &mut |designator, access| {
                 let Some(root) = designator.root().map(|root| &uses.program[root]) else { return };
                 let usage = uses.usage(access);
-                if is_plain_scalar(root) || root.storage == Storage::Constant || usage == Usage::Inquired {
+                if is_plain_scalar(root)
+                    || root.storage == Storage::Constant
+                    || usage == Usage::Inquired
+                {
                     return;
                 }
-                let is_open = designator.rank == 0 && match (access, &statement.kind) {
-                    (Access::Argument(Some(callee), position), _) => {
-                        uses.parameter(callee, position).is_none_or(|dummy| uses.program[dummy].shape != Shape::Scalar)
-                    }
-                    (_, StmtKind::Associate { aliases, .. }) => aliases.iter().any(|(alias, target)| {
-                        std::ptr::eq(target, designator) && uses.program[*alias].shape != Shape::Scalar
-                    }),
-                    _ => false,
-                };
+                let is_open = designator.rank == 0
+                    && match (access, &statement.kind) {
+                        (Access::Argument(Some(callee), position), _) => uses
+                            .parameter(callee, position)
+                            .is_none_or(|dummy| uses.program[dummy].shape != Shape::Scalar),
+                        (_, StmtKind::Associate { aliases, .. }) => {
+                            aliases.iter().any(|(alias, target)| {
+                                std::ptr::eq(target, designator)
+                                    && uses.program[*alias].shape != Shape::Scalar
+                            })
+                        }
+                        _ => false,
+                    };
                 let is_write = usage == Usage::Written || uses.writes_through(designator, access);
                 let (designator, span) = (self.resolved(designator), statement.span);
                 self.all.push(Reference { designator, is_write, is_atomic, is_open, depth, span });
             });
-            if let StmtKind::Assign { target: Expr { kind: ExprKind::Variable(variable), ty: Type::Integer(_), rank: 0 }, value } = &statement.kind
+            if let StmtKind::Assign {
+                target: Expr { kind: ExprKind::Variable(variable), ty: Type::Integer(_), rank: 0 },
+                value,
+            } = &statement.kind
                 && self.once.contains_key(variable)
             {
                 let (value, mut size) = (self.resolved(value), 0);
@@ -202,7 +231,10 @@ fn subscripts(designator: &Expr) -> Vec<(Option<VarId>, Vec<Option<&Expr>>)> {
     match (&designator.kind, parts.last_mut()) {
         (ExprKind::Element(_, indices), Some(last)) => last.1 = indices.iter().map(Some).collect(),
         (ExprKind::Section(_, all), Some(last)) => {
-            last.1 = all.iter().map(|one| if let Subscript::Index(index) = one { Some(index) } else { None }).collect();
+            last.1 = all
+                .iter()
+                .map(|one| if let Subscript::Index(index) = one { Some(index) } else { None })
+                .collect();
         }
         _ => parts.push((designator.whole(), Vec::new())),
     }
@@ -211,46 +243,67 @@ fn subscripts(designator: &Expr) -> Vec<(Option<VarId>, Vec<Option<&Expr>>)> {
 
 impl Carrier<'_> {
     pub fn distance(&self, a: &Reference, b: &Reference) -> Distance {
-        if !(a.is_write || b.is_write) || a.is_atomic && b.is_atomic || !self.facts.may_overlap(self.program, &a.designator, &b.designator) {
+        if !(a.is_write || b.is_write)
+            || a.is_atomic && b.is_atomic
+            || !self.facts.may_overlap(self.program, &a.designator, &b.designator)
+        {
             return Distance::Never;
         }
         if a.is_open || b.is_open {
             return Distance::Unknown;
         }
         let (ours, theirs) = (subscripts(&a.designator), subscripts(&b.designator));
-        let is_pointer = |part: &(Option<VarId>, _)| part.0.is_some_and(|whole| self.program[whole].indirection == Indirection::Pointer);
+        let is_pointer = |part: &(Option<VarId>, _)| {
+            part.0.is_some_and(|whole| self.program[whole].indirection == Indirection::Pointer)
+        };
         // Different pointers may have one target, so subscripts before the last one prove nothing
         // unless they pick the same pointer throughout.
-        let last_pointer = ours.iter().rposition(is_pointer).max(theirs.iter().rposition(is_pointer)).unwrap_or(0);
+        let last_pointer =
+            ours.iter().rposition(is_pointer).max(theirs.iter().rposition(is_pointer)).unwrap_or(0);
         let mut result = Distance::Unknown;
         for (position, (own, other)) in ours.iter().zip(&theirs).enumerate() {
             if own.0 != other.0 {
-                return if position == 0 || position <= last_pointer { Distance::Unknown } else { Distance::Never };
+                return if position == 0 || position <= last_pointer {
+                    Distance::Unknown
+                } else {
+                    Distance::Never
+                };
             }
             if position < last_pointer {
-                let is_fixed = |index: &Option<&Expr>| index.is_some_and(|index| !self.varies(index) && !index.mentions(self.range.index));
+                let is_fixed = |index: &Option<&Expr>| {
+                    index.is_some_and(|index| {
+                        !self.varies(index) && !index.mentions(self.range.index)
+                    })
+                };
                 if own.1 != other.1 || !own.1.iter().all(is_fixed) {
                     return Distance::Unknown;
                 }
                 continue;
             }
-            for (first, second) in own.1.iter().zip(&other.1).filter_map(|(first, second)| first.zip(*second)) {
+            for (first, second) in
+                own.1.iter().zip(&other.1).filter_map(|(first, second)| first.zip(*second))
+            {
                 match (self.along(first, second), result) {
                     (Distance::Never, _) => return Distance::Never,
-                    (Distance::Exactly(new), Distance::Exactly(old)) if new != old => return Distance::Never,
+                    (Distance::Exactly(new), Distance::Exactly(old)) if new != old => {
+                        return Distance::Never;
+                    }
                     (Distance::Unknown, _) => {}
                     (exact, _) => result = exact,
                 }
             }
         }
-        let ends_early = ours.len() != theirs.len() && [a, b].iter().any(|one| goes_through_pointer(self.program, &one.designator));
+        let ends_early = ours.len() != theirs.len()
+            && [a, b].iter().any(|one| goes_through_pointer(self.program, &one.designator));
         if ends_early { Distance::Unknown } else { result }
     }
 
     fn varies(&self, expr: &Expr) -> bool {
         let mut varies = false;
         expr.walk(Access::Read, &mut |part, access| match part.kind {
-            ExprKind::Variable(variable) if access != Access::Inquire => varies |= self.varying.contains(&variable) && variable != self.range.index,
+            ExprKind::Variable(variable) if access != Access::Inquire => {
+                varies |= self.varying.contains(&variable) && variable != self.range.index
+            }
             ExprKind::Call(_) => varies = true,
             _ => {}
         });
@@ -260,11 +313,23 @@ impl Carrier<'_> {
     fn along(&self, first: &Expr, second: &Expr) -> Distance {
         let (program, index) = (self.program, self.range.index);
         let form = Affine::of(program, first);
-        let is_simple = |(term, _): &(Expr, i64)| term.kind == ExprKind::Variable(index) || !term.mentions(index) && !self.varies(term);
-        let Some(gap) = Affine::distance(program, first, second).filter(|_| form.terms.iter().all(is_simple)) else {
-            return self.outside_range(first, second).or(self.outside_range(second, first)).unwrap_or(Distance::Unknown);
+        let is_simple = |(term, _): &(Expr, i64)| {
+            term.kind == ExprKind::Variable(index) || !term.mentions(index) && !self.varies(term)
         };
-        let step = self.range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step)).filter(|step| *step != 0);
+        let Some(gap) =
+            Affine::distance(program, first, second).filter(|_| form.terms.iter().all(is_simple))
+        else {
+            return self
+                .outside_range(first, second)
+                .or(self.outside_range(second, first))
+                .unwrap_or(Distance::Unknown);
+        };
+        let step = self
+            .range
+            .step
+            .as_ref()
+            .map_or(Some(1), |step| program.constant_integer(step))
+            .filter(|step| *step != 0);
         match form.coefficient(index) {
             0 if gap == 0 => Distance::Unknown,
             0 => Distance::Never,
@@ -282,13 +347,24 @@ impl Carrier<'_> {
             Affine::distance(self.program, &value, fixed)
         };
         let form = Affine::of(self.program, moving);
-        let is_rising = step.is_none() && form.coefficient(*index) > 0 && form.terms.iter().filter(|(term, _)| term.mentions(*index)).count() == 1;
-        let is_steady = !fixed.mentions(*index) && [moving, fixed, first, last].iter().all(|expr| !self.varies(expr));
-        (is_rising && is_steady && (at(first).is_some_and(|gap| gap > 0) || at(last).is_some_and(|gap| gap < 0))).then_some(Distance::Never)
+        let is_rising = step.is_none()
+            && form.coefficient(*index) > 0
+            && form.terms.iter().filter(|(term, _)| term.mentions(*index)).count() == 1;
+        let is_steady = !fixed.mentions(*index)
+            && [moving, fixed, first, last].iter().all(|expr| !self.varies(expr));
+        (is_rising
+            && is_steady
+            && (at(first).is_some_and(|gap| gap > 0) || at(last).is_some_and(|gap| gap < 0)))
+        .then_some(Distance::Never)
     }
 
     /// A pair, one from each list, whose distance `is_allowed` refuses.
-    pub fn conflict<'r>(&self, first: &[&'r Reference], second: &[&'r Reference], is_allowed: impl Fn(i64) -> bool) -> Option<(&'r Reference, &'r Reference)> {
+    pub fn conflict<'r>(
+        &self,
+        first: &[&'r Reference],
+        second: &[&'r Reference],
+        is_allowed: impl Fn(i64) -> bool,
+    ) -> Option<(&'r Reference, &'r Reference)> {
         let (first, second) = (distinct(first), distinct(second));
         let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (*a, *b)));
         pairs.into_iter().find(|(a, b)| match self.distance(a, b) {
@@ -304,7 +380,9 @@ fn distinct<'r>(references: &[&'r Reference]) -> Vec<&'r Reference> {
     let is_new = |reference: &&'r Reference| {
         let seen = by_root.entry(reference.designator.root()).or_default();
         let kind = |one: &Reference| (one.is_write, one.is_atomic, one.is_open);
-        let is_new = !seen.iter().any(|other| kind(other) == kind(reference) && other.designator == reference.designator);
+        let is_new = !seen.iter().any(|other| {
+            kind(other) == kind(reference) && other.designator == reference.designator
+        });
         seen.extend(is_new.then_some(*reference));
         is_new
     };
@@ -317,7 +395,9 @@ pub fn contiguity(program: &Program, references: &References, index: VarId) -> u
     let gain = |reference: &Reference| {
         let parts = subscripts(&reference.designator);
         let indices = &parts.iter().rfind(|(_, indices)| !indices.is_empty())?.1;
-        let is_constant = |index: &&Option<&Expr>| index.is_some_and(|index| program.constant_integer(index).is_some());
+        let is_constant = |index: &&Option<&Expr>| {
+            index.is_some_and(|index| program.constant_integer(index).is_some())
+        };
         let skipped = indices.iter().take_while(is_constant).count();
         let first = (*indices.get(skipped)?)?;
         let quality = match Affine::of(program, first).coefficient(index).abs() {
@@ -329,7 +409,9 @@ pub fn contiguity(program: &Program, references: &References, index: VarId) -> u
         Some(quality << u32::from(reference.is_write) << (2 * reference.depth.min(8)))
     };
     let is_work_array = |reference: &&Reference| {
-        reference.designator.root().is_some_and(|root| references.declared.contains(&root) && program[root].storage != Storage::Alias)
+        reference.designator.root().is_some_and(|root| {
+            references.declared.contains(&root) && program[root].storage != Storage::Alias
+        })
     };
     references.all.iter().filter(|reference| !is_work_array(reference)).filter_map(gain).sum()
 }

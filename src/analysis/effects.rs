@@ -305,9 +305,7 @@ impl Effects {
 
     /// A clause on a component's target leaves the record itself unmapped.
     fn map(&mut self, program: &Program, clauses: &[DataClause]) {
-        let is_link = |part: &Expr| {
-            matches!(part.kind, ExprKind::Member(_, member) if program[member].indirection != Indirection::Direct)
-        };
+        let is_link = |part: &Expr| matches!(part.kind, ExprKind::Member(_, member) if program[member].indirection != Indirection::Direct);
         for DataClause { data, .. } in clauses {
             if !std::iter::successors(Some(data), |part| part.parent()).any(is_link) {
                 self.mapped.holds.extend(data.root());

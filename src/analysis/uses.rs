@@ -75,9 +75,15 @@ impl<'a> Uses<'a> {
     }
 
     /// Each outermost designator in an expression, after those in its subscripts.
-    pub fn designators<'e>(expr: &'e Expr, access: Access, visit: &mut dyn FnMut(&'e Expr, Access)) {
+    pub fn designators<'e>(
+        expr: &'e Expr,
+        access: Access,
+        visit: &mut dyn FnMut(&'e Expr, Access),
+    ) {
         if !expr.is_designator() {
-            return expr.operands(access, &mut |operand, access| Self::designators(operand, access, visit));
+            return expr.operands(access, &mut |operand, access| {
+                Self::designators(operand, access, visit)
+            });
         }
         for part in std::iter::successors(Some(expr), |part| part.parent()) {
             part.operands(Access::Read, &mut |operand, _| {
@@ -124,8 +130,14 @@ impl<'a> Uses<'a> {
     }
 
     fn links(&self, designator: &Expr) -> impl Iterator<Item = VarId> {
-        std::iter::successors(Some(designator), |part| part.parent()).filter_map(|part| match part.kind {
-            ExprKind::Member(_, member) if self.program[member].indirection != Indirection::Direct => Some(member),
+        std::iter::successors(Some(designator), |part| part.parent()).filter_map(|part| match part
+            .kind
+        {
+            ExprKind::Member(_, member)
+                if self.program[member].indirection != Indirection::Direct =>
+            {
+                Some(member)
+            }
             _ => None,
         })
     }
@@ -139,7 +151,8 @@ impl<'a> Uses<'a> {
         }
         // The bounds of a component are those of its type, but reaching it takes an address.
         if !matches!(designator.kind, ExprKind::Variable(_)) && usage == Usage::Inquired {
-            usage = if matches!(designator.kind, ExprKind::Section(..)) { usage } else { Usage::Read };
+            usage =
+                if matches!(designator.kind, ExprKind::Section(..)) { usage } else { Usage::Read };
         }
         if self.program[root].storage != Storage::Constant {
             raise(&mut footprint.variables, root, usage);
@@ -149,18 +162,25 @@ impl<'a> Uses<'a> {
     pub fn footprint(&self, block: &[Stmt]) -> Footprint {
         let mut footprint = Footprint::default();
         walk_statements(block, &mut |statement| {
-            self.in_statement(statement, &mut |designator, access| self.note(&mut footprint, designator, access));
+            self.in_statement(statement, &mut |designator, access| {
+                self.note(&mut footprint, designator, access)
+            });
             let needs = &mut footprint.needs;
             match &statement.kind {
                 StmtKind::Loop(looped) => {
-                    needs.sizes |= looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
+                    needs.sizes |=
+                        looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
                     if let LoopControl::Counted(range) = &looped.control {
                         raise(&mut footprint.variables, range.index, Usage::Written);
                     }
                 }
-                StmtKind::Block { variables, .. } => variables.iter().for_each(|&variable| self.note_local(needs, variable)),
+                StmtKind::Block { variables, .. } => {
+                    variables.iter().for_each(|&variable| self.note_local(needs, variable))
+                }
                 StmtKind::Io(_) | StmtKind::Stop { .. } => needs.printing = true,
-                StmtKind::IntrinsicCall(intrinsic, _) => needs.cooperation |= cooperates(*intrinsic),
+                StmtKind::IntrinsicCall(intrinsic, _) => {
+                    needs.cooperation |= cooperates(*intrinsic)
+                }
                 _ => {}
             }
             statement.operands(&mut |operand, access| {
@@ -178,7 +198,10 @@ impl<'a> Uses<'a> {
                 footprint.needs.cooperation |= !self.program[callee].pure;
                 return;
             };
-            inner.members.iter().for_each(|(&member, &usage)| raise(&mut footprint.members, member, usage));
+            inner
+                .members
+                .iter()
+                .for_each(|(&member, &usage)| raise(&mut footprint.members, member, usage));
             let (needs, inner) = (&mut footprint.needs, inner.needs);
             needs.workspace |= inner.workspace;
             needs.cooperation |= inner.cooperation;
@@ -201,8 +224,11 @@ impl<'a> Uses<'a> {
     /// Whether a call may change what an argument's components point at.
     pub fn writes_through(&self, designator: &Expr, access: Access) -> bool {
         let Access::Argument(Some(callee), _) = access else { return false };
-        let writes = |summary: &Summary| summary.footprint.members.values().any(|usage| *usage == Usage::Written);
-        super::has_descriptors(self.program, designator.ty) && self.summaries.get(&callee).is_some_and(writes)
+        let writes = |summary: &Summary| {
+            summary.footprint.members.values().any(|usage| *usage == Usage::Written)
+        };
+        super::has_descriptors(self.program, designator.ty)
+            && self.summaries.get(&callee).is_some_and(writes)
     }
 }
 
@@ -215,14 +241,20 @@ pub fn is_plain_scalar(variable: &Variable) -> bool {
     variable.shape == Shape::Scalar
         && variable.indirection == Indirection::Direct
         && !variable.attributes.optional
-        && matches!(variable.ty, Type::Integer(_) | Type::Real(_) | Type::Complex(_) | Type::Logical(_))
+        && matches!(
+            variable.ty,
+            Type::Integer(_) | Type::Real(_) | Type::Complex(_) | Type::Logical(_)
+        )
 }
 
 /// The lower and upper bounds of an array of constant shape.
 pub fn constant_bounds(program: &Program, variable: VarId) -> Option<Vec<(i64, i64)>> {
     let Shape::Explicit(bounds) = &program[variable].shape else { return None };
     let pair = |bounds: &Bounds| {
-        Some((program.constant_integer(&bounds.lower)?, program.constant_integer(bounds.upper.as_ref()?)?))
+        Some((
+            program.constant_integer(&bounds.lower)?,
+            program.constant_integer(bounds.upper.as_ref()?)?,
+        ))
     };
     bounds.iter().map(pair).collect()
 }
@@ -232,10 +264,14 @@ pub fn element_bytes(program: &Program, variable: VarId) -> i64 {
     match (program[variable].ty, &program[variable].length) {
         (Type::Integer(kind) | Type::Real(kind) | Type::Logical(kind), _) => kind.into(),
         (Type::Complex(kind), _) => 2 * i64::from(kind),
-        (Type::Character, Some(Length::Explicit(length))) => program.constant_integer(length).unwrap_or(0),
+        (Type::Character, Some(Length::Explicit(length))) => {
+            program.constant_integer(length).unwrap_or(0)
+        }
         (Type::Derived(ty) | Type::Class(Some(ty)), _) => {
             let bytes = |&member: &VarId| match program[member].indirection {
-                Indirection::Direct => constant_count(program, member).unwrap_or(1) * element_bytes(program, member),
+                Indirection::Direct => {
+                    constant_count(program, member).unwrap_or(1) * element_bytes(program, member)
+                }
                 _ => 32 + 24 * i64::from(program[member].shape.rank()),
             };
             program[ty].members.iter().map(|member| (bytes(member) + 7) / 8 * 8).sum()
@@ -246,12 +282,16 @@ pub fn element_bytes(program: &Program, variable: VarId) -> i64 {
 
 pub fn constant_count(program: &Program, variable: VarId) -> Option<i64> {
     let extents = constant_bounds(program, variable)?.into_iter();
-    Some(extents.fold(1, |count: i64, (lower, upper)| count.saturating_mul((upper - lower + 1).max(0))))
+    Some(
+        extents
+            .fold(1, |count: i64, (lower, upper)| count.saturating_mul((upper - lower + 1).max(0))),
+    )
 }
 
 /// Whether a local array of device code lives on a workspace: its size is large or not constant.
 pub fn is_automatic(program: &Program, variable: VarId) -> bool {
-    let is_small = |count: i64| count.saturating_mul(element_bytes(program, variable)) <= LARGEST_LOCAL_BYTES;
+    let is_small =
+        |count: i64| count.saturating_mul(element_bytes(program, variable)) <= LARGEST_LOCAL_BYTES;
     matches!(program[variable].shape, Shape::Explicit(_))
         && program[variable].storage == Storage::Local
         && !constant_count(program, variable).is_some_and(is_small)

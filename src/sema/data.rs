@@ -197,7 +197,8 @@ impl<'a> Analyser<'a> {
                 match slot {
                     Slot::Element(variable, position) => {
                         fit(&self.program, &mut value, variable);
-                        set.entry(variable).or_default().insert(position, value);
+                        // Of two values for one element, gfortran keeps the first.
+                        set.entry(variable).or_default().entry(position).or_insert(value);
                     }
                     Slot::Part(target) => self.initialise_part(target, value, span)?,
                 }

@@ -229,9 +229,7 @@ impl<'a> Analyser<'a> {
         let module = self.here().module;
         self.program[module].comments = comments;
         self.collect_contained(&unit.contains);
-        for key in self.scopes[scope].symbols.keys() {
-            self.names.first_module.entry(key.clone()).or_insert(scope);
-        }
+        self.index_module();
         if kind == ModuleKind::Library {
             self.names.modules.insert(intrinsic_key(&unit.name.key), scope);
         }
@@ -289,12 +287,7 @@ impl<'a> Analyser<'a> {
             self.define(&local.as_ref().unwrap_or(name).key, symbol);
         }
         if !used.only {
-            let renamed = used.items.iter().map(|item| item.name.key.clone());
-            let wildcards = &mut self.here_mut().wildcards;
-            match wildcards.iter_mut().find(|(known, _)| *known == module) {
-                Some((_, hidden)) => hidden.extend(renamed),
-                None => wildcards.push((module, renamed.collect())),
-            }
+            self.use_all(module, used.items.iter().map(|item| item.name.key.clone()));
         }
     }
 }

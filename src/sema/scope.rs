@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::declare::Draft;
@@ -60,6 +62,8 @@ pub(super) struct Scope<'a> {
     pub variables: Vec<VarId>,
     /// Modules used without `only`, with the names that renaming hides.
     pub wildcards: Vec<(ScopeId, Vec<Key>)>,
+    /// The modules whose public names come through `wildcards`, at any remove.
+    reach: FixedBitSet,
     /// Remembers searches of `wildcards`.
     found: FxHashMap<Key, Option<Symbol>>,
     /// `public` and `private`, by name.
@@ -80,8 +84,8 @@ pub(super) struct Scope<'a> {
 pub(super) struct Names<'a> {
     pub drafts: Vec<Draft<'a>>,
     pub modules: FxHashMap<Key, ScopeId>,
-    /// The first module to have each name, which spares the search of all that come before it.
-    pub first_module: FxHashMap<Key, ScopeId>,
+    /// The modules that declare each name, import it by name, rename it or state its access.
+    mentions: FxHashMap<Key, Vec<ScopeId>>,
 }
 
 impl Symbol {
@@ -129,6 +133,7 @@ impl<'a> Analyser<'a> {
             types: Vec::new(),
             variables: Vec::new(),
             wildcards: Vec::new(),
+            reach: FixedBitSet::new(),
             found: Default::default(),
             is_public: Default::default(),
             private_by_default: false,
@@ -193,7 +198,7 @@ impl<'a> Analyser<'a> {
 
     /// What a scope declares or uses under this name, its host aside.
     fn find_in(&mut self, scope: ScopeId, key: &Key) -> Option<Symbol> {
-        let Scope { symbols, wildcards, found, .. } = &self.scopes[scope];
+        let Scope { symbols, wildcards, reach, found, .. } = &self.scopes[scope];
         let mut symbol = symbols.get(key).cloned();
         let may_merge = |symbol: &Option<Symbol>| {
             matches!(symbol, None | Some(Symbol::Generic(_) | Symbol::Type(_)))
@@ -204,13 +209,22 @@ impl<'a> Analyser<'a> {
         if let Some(known) = found.get(key) {
             return known.clone();
         }
-        let Some(&first) = self.names.first_module.get(key) else { return symbol };
-        for position in 0..wildcards.len() {
-            let (module, hidden) = &self.scopes[scope].wildcards[position];
-            if *module >= first
-                && !hidden.contains(key)
-                && may_merge(&symbol)
-                && let Some(used) = self.exported(*module, key)
+        // A name that one module alone mentions needs no search of the modules in between.
+        let Some(mentions) = self.names.mentions.get(key) else { return symbol };
+        let is_reached = |module: &&ScopeId| reach.contains(self.module_number(**module));
+        let is_hidden = wildcards.iter().any(|(_, hidden)| hidden.contains(key));
+        let sources: Vec<_> = match mentions.iter().filter(is_reached).at_most_one() {
+            Ok(None) => return symbol,
+            Ok(Some(&only)) if !is_hidden => vec![only],
+            _ => wildcards
+                .iter()
+                .filter(|(_, hidden)| !hidden.contains(key))
+                .map(|(module, _)| *module)
+                .collect(),
+        };
+        for module in sources {
+            if may_merge(&symbol)
+                && let Some(used) = self.exported(module, key)
             {
                 symbol = Some(match symbol {
                     Some(own) => used.merged(own),
@@ -222,6 +236,35 @@ impl<'a> Analyser<'a> {
             self.scopes[scope].found.insert(key.clone(), symbol.clone());
         }
         symbol
+    }
+
+    fn module_number(&self, scope: ScopeId) -> usize {
+        self.scopes[scope].module.into_raw().into_u32() as usize
+    }
+
+    /// Records a `use` without `only`.
+    pub(super) fn use_all(&mut self, module: ScopeId, renamed: impl Iterator<Item = Key>) {
+        let mut reach = std::mem::take(&mut self.here_mut().reach);
+        reach.grow_and_insert(self.module_number(module));
+        if !self.scopes[module].private_by_default {
+            reach.union_with(&self.scopes[module].reach);
+        }
+        let scope = self.here_mut();
+        scope.reach = reach;
+        match scope.wildcards.iter_mut().find(|(known, _)| *known == module) {
+            Some((_, hidden)) => hidden.extend(renamed),
+            None => scope.wildcards.push((module, renamed.collect())),
+        }
+    }
+
+    /// Makes the names of the module that has just been collected ready for its users.
+    pub(super) fn index_module(&mut self) {
+        let Scope { symbols, is_public, wildcards, .. } = &self.scopes[self.scope];
+        let hidden = wildcards.iter().flat_map(|(_, hidden)| hidden);
+        for key in symbols.keys().chain(is_public.keys()).chain(hidden) {
+            let modules = self.names.mentions.entry(key.clone()).or_default();
+            modules.extend((modules.last() != Some(&self.scope)).then_some(self.scope));
+        }
     }
 
     pub(super) fn exported(&mut self, module: ScopeId, key: &Key) -> Option<Symbol> {
