@@ -201,6 +201,9 @@ pub struct Launch {
     pub workspace: Option<Expr>,
     /// The same for the work arrays that a team shares.
     pub team_space: Option<Expr>,
+    /// For a kernel that only copies a box from an array that is then dead: the target, the source
+    /// and the target's box. The two may swap buffers instead.
+    pub exchange: Vec<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -258,7 +261,8 @@ macro_rules! device_walks {
                         geometry.$operands(visit);
                         call.$operands(visit);
                     }
-                    Self::Launch(Launch { operands, extent, workspace, team_space, .. }) => {
+                    Self::Launch(Launch { operands, extent, workspace, team_space, exchange, .. }) => {
+                        exchange.$iter().for_each(|array| visit(array, Address));
                         match extent {
                             Extent::Trips(trips) => trips.$iter().flatten().for_each(|count| visit(count, Read)),
                             Extent::Chevrons(geometry) => geometry.$operands(visit),

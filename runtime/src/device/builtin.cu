@@ -40,6 +40,32 @@ template <class T> __global__ void fill(Array<T, 3> array, T value) {
   each_element(array, [&](T& element) { element = value; });
 }
 
+// Copies the elements outside a box, whose first corner and extents `inside` has as its bounds.
+template <class T> __global__ void copy_outside(Array<T, 3> from, Array<T, 3> to, Array<T, 3> inside) {
+  Offset outer[3], total = 1, rest = 1;
+  for (int d = 0; d < 3; ++d) total *= outer[d] = from.extent[d], rest *= inside.extent[d];
+  for (Offset number : along_x(Offset(0), total - rest - 1)) {
+    // The slabs beside the box along the last dimension come first, then those along the others.
+    Offset index[3];
+    int d = 2;
+    for (;; --d) {
+      Offset count = outer[d] - inside.extent[d];
+      for (int other = 0; other < 3; ++other) count *= other < d ? outer[other] : other > d ? inside.extent[other] : 1;
+      if (number < count) break;
+      number -= count;
+    }
+#pragma unroll
+    for (int other = 0; other < 3; ++other) {
+      const Offset first = inside.lower[other], inner = inside.extent[other];
+      const Offset extent = other < d ? outer[other] : other > d ? inner : outer[other] - inner;
+      const Offset at = number % extent + 1;
+      index[other] = other < d ? at : other > d ? at + first - 1 : at < first ? at : at + inner;
+      number /= extent;
+    }
+    to(index[0], index[1], index[2]) = from(index[0], index[1], index[2]);
+  }
+}
+
 template <class T, class Op> __global__ void fold(Array<T, 3> array, T& result) {
   T partial = Op::template identity<T>();
   each_element(array, [&](T element) { partial = Op{}(partial, element); });

@@ -162,6 +162,18 @@ impl Checks {
         }
     }
 
+    /// Two mirrors have traded buffers.
+    pub(super) fn swapped(&self, first: u64, second: u64) {
+        let tracked = &mut self.state.borrow_mut().tracked;
+        if let [Some(mut a), Some(mut b)] =
+            [first, second].map(|address| tracked.remove(&(address as usize)))
+        {
+            std::mem::swap(&mut a.cells, &mut b.cells);
+            a.last_store = b.last_store;
+            tracked.extend([(second as usize, a), (first as usize, b)]);
+        }
+    }
+
     pub(super) fn freed(&self, address: u64) {
         self.state.borrow_mut().tracked.remove(&(address as usize));
     }

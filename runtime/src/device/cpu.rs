@@ -85,7 +85,14 @@ impl Cpu {
         }));
         checks.inspect(|checks| checks.observe(thread));
         let context = Context::new(|bytes| zeroed(bytes) as Address, zeroed(FAILURE_CAPACITY));
-        Self { context, thread, entries: RefCell::default(), checks, started: Instant::now(), allocated: Cell::new(0) }
+        Self {
+            context,
+            thread,
+            entries: RefCell::default(),
+            checks,
+            started: Instant::now(),
+            allocated: Cell::new(0),
+        }
     }
 
     fn entry(&self, kernel: &'static Kernel) -> Entry {

@@ -9,7 +9,7 @@ use crate::memory::{Dim, Header, Place, TypeInfo};
 
 pub(crate) struct Mirror {
     pub(crate) host: Range<usize>,
-    address: Address,
+    address: Cell<Address>,
     /// Whether its memory is the pool's rather than another mirror's.
     owns_memory: bool,
     pub(super) structured: Cell<u32>,
@@ -38,7 +38,7 @@ impl Mirror {
             // A download from the block's last owner may not have left yet.
             device().send_downloads();
             // SAFETY: the block holds the mirror.
-            unsafe { device().backend.poison(mirror.address, mirror.host.len()) };
+            unsafe { device().backend.poison(mirror.address.get(), mirror.host.len()) };
         }
         device().checks.inspect(|checks| checks.created(&mirror, info, name()));
         mirror
@@ -48,13 +48,26 @@ impl Mirror {
     pub(super) fn over(host: Range<usize>, address: Address) -> Self {
         Self {
             host,
-            address,
+            address: Cell::new(address),
             owns_memory: false,
             structured: Cell::new(0),
             dynamic: Cell::new(0),
             queued: Cell::default(),
             links: RefCell::default(),
         }
+    }
+
+    pub(super) fn can_swap_with(&self, other: &Self) -> bool {
+        let is_alike = self.host.len() == other.host.len()
+            && self.host.start % ALIGNMENT == other.host.start % ALIGNMENT;
+        is_alike && self.owns_memory && other.owns_memory && !std::ptr::eq(self, other)
+    }
+
+    pub(super) fn swap_with(&self, other: &Self) {
+        device().send();
+        device().epoch.set(device().epoch.get() + 1);
+        device().checks.inspect(|checks| checks.swapped(self.address.get(), other.address.get()));
+        self.address.swap(&other.address);
     }
 
     pub(super) fn covers(&self, range: &Range<usize>) -> bool {
@@ -67,7 +80,7 @@ impl Mirror {
 
     /// Where a host address would be on the device, even one outside the mirror.
     pub(super) fn address_of(&self, host: usize) -> Address {
-        self.address.wrapping_add(host.wrapping_sub(self.host.start) as Address)
+        self.address.get().wrapping_add(host.wrapping_sub(self.host.start) as Address)
     }
 
     /// Call before queueing uploads into `range`: a batch must not write any byte twice.
@@ -160,9 +173,10 @@ impl Drop for Mirror {
             device.send();
         }
         if self.owns_memory {
-            device.checks.inspect(|checks| checks.freed(self.address));
+            device.checks.inspect(|checks| checks.freed(self.address.get()));
             let padding = self.host.start % ALIGNMENT;
-            device.return_memory(self.address - padding as Address, padding + self.host.len());
+            device
+                .return_memory(self.address.get() - padding as Address, padding + self.host.len());
         }
     }
 }

@@ -12,10 +12,11 @@ static BUILTIN: KernelFile = KernelFile {
     name: "builtin.cu",
     text: include_str!("builtin.cu"),
     kernels: &{
-        let mut all = [&COPY_SEGMENTS; FILLS.len() + FOLDS.len()];
+        let mut all = [&OUTSIDE_COPIES[0]; 2 + FILLS.len() + FOLDS.len()];
+        all[1] = &OUTSIDE_COPIES[1];
         let mut at = 0;
-        while at < all.len() {
-            all[at] = if at < FILLS.len() { &FILLS[at] } else { &FOLDS[at - FILLS.len()] };
+        while at + 2 < all.len() {
+            all[at + 2] = if at < FILLS.len() { &FILLS[at] } else { &FOLDS[at - FILLS.len()] };
             at += 1;
         }
         all
@@ -37,6 +38,18 @@ const fn fold(name: &'static str) -> Kernel {
         &[Parameter::array("the array", 3), Parameter::result("result")];
     Kernel::new(&BUILTIN, name, PARAMETERS).grid(3).reduces()
 }
+
+const fn copy_outside(name: &'static str) -> Kernel {
+    const PARAMETERS: &[Parameter] = &[
+        Parameter::array("the array", 3),
+        Parameter::array("its next buffer", 3).written(),
+        Parameter::array("the box", 3).inquired(),
+    ];
+    Kernel::new(&BUILTIN, name, PARAMETERS).grid(1)
+}
+
+pub(super) static OUTSIDE_COPIES: [Kernel; 2] =
+    [copy_outside("copy_outside<int>"), copy_outside("copy_outside<long long>")];
 
 /// By the logarithm of the element's size.
 static FILLS: [Kernel; 5] = [

@@ -53,7 +53,11 @@ fn replay(mut buffer: &[u8]) {
             (b'f', length) => {
                 statement.take().iter_mut().for_each(io::Statement::end);
                 let statement = statement.insert(io::print());
-                if length == 0 { statement.list() } else { statement.format(text(bytes)) };
+                if length == 0 {
+                    statement.list()
+                } else {
+                    statement.format(text(bytes))
+                };
                 continue;
             }
             (b'i', 1) => i8::INFO,

@@ -157,7 +157,10 @@ impl Printer<'_> {
         format!("&{is_present}.then(|| Data::place({text}))")
     }
 
-    fn launch(&mut self, Launch { kernel, operands, extent, workspace, team_space }: &Launch) {
+    fn launch(
+        &mut self,
+        Launch { kernel, operands, extent, workspace, team_space, exchange }: &Launch,
+    ) {
         self.import("kernels");
         let mut settings = vec![("work_bytes", workspace), ("team_bytes", team_space)];
         let mut text = format!("kernels::{}", static_name(&self.program[*kernel]));
@@ -183,7 +186,10 @@ impl Printer<'_> {
             text += &format!(".{method}({})", self.typed(value));
         }
         let operands = operands.iter().map(|(operand, _)| self.data(operand)).join(", ");
+        let arrays = exchange.iter().map(|array| self.data(array)).join(", ");
+        exchange.first().inspect(|_| self.code.open(format!("if !device::exchange({arrays})")));
         self.code.line(format!("{text}.launch(&[{operands}]);"));
+        exchange.first().inspect(|_| self.code.close());
     }
 
     /// At the start of the main program, once for each module.

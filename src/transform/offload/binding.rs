@@ -77,10 +77,19 @@ impl Slice {
         Expr { kind, ..*like }
     }
 
-    fn inquire(&self, inquiry: Intrinsic, dimension: Option<i64>) -> Option<Expr> {
+    fn inquire(
+        &self,
+        program: &Program,
+        inquiry: Intrinsic,
+        dimension: Option<i64>,
+    ) -> Option<Expr> {
         let extent = |bounds: &Bounds| {
             let extent = bounds.upper.clone()?.minus(bounds.lower.clone()).offset(1);
-            Some(extent.clamped())
+            Some(if program.constant_integer(&extent).is_some_and(|count| count >= 0) {
+                extent
+            } else {
+                extent.clamped()
+            })
         };
         let Some(dimension) = dimension else {
             return self
@@ -99,7 +108,7 @@ impl Slice {
             return Some(if inquiry == Intrinsic::Ubound { answer.clamped() } else { answer });
         };
         let empty = Expr::integer_of(i64::from(inquiry == Intrinsic::Lbound), answer.ty);
-        Some(match extent.as_integer() {
+        Some(match program.constant_integer(&extent) {
             Some(0) => empty,
             Some(_) => answer,
             None => {
@@ -169,7 +178,7 @@ pub(super) fn substitute(program: &Program, bindings: &Bindings, expr: &mut Expr
             let answer = arguments[0]
                 .as_ref()
                 .and_then(slice)
-                .and_then(|slice| slice.inquire(*inquiry, dimension));
+                .and_then(|slice| slice.inquire(program, *inquiry, dimension));
             answer.map(|answer| answer.converted(like.ty))
         }
         _ => None,

@@ -56,6 +56,7 @@ impl Offloader<'_> {
             extent: Extent::Chevrons(Box::new(geometry.clone())),
             workspace: None,
             team_space: None,
+            exchange: Vec::new(),
         });
     }
 }

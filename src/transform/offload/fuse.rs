@@ -432,7 +432,7 @@ impl Offloader<'_> {
 }
 
 /// A loop, or with `as_nests` the levels of its tight parallel nest.
-fn levels(statement: &Stmt, as_nests: bool) -> Vec<(&Loop, &Range)> {
+pub(super) fn levels(statement: &Stmt, as_nests: bool) -> Vec<(&Loop, &Range)> {
     let inner = |(looped, _): &(&Loop, &Range)| {
         let looped: &Loop = looped;
         rewrite::sole(&looped.body).filter(|&at| as_nests && rewrite::is_parallel(&looped.body[at]))

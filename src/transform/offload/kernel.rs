@@ -35,6 +35,10 @@ impl Offloader<'_> {
                 .collect();
             hoisted.extend(new.first());
         });
+        let exchange = rewrite::counted(&body[0])
+            .and_then(|(looped, _)| region.exchanges.remove(&looped.label))
+            .filter(|_| is_nest)
+            .unwrap_or_default();
         self.name_members(&mut body, region);
         let mut plan = Plan { mapping: Mapping::Serial, nest: Vec::new(), axes: Vec::new() };
         let mut reductions = Vec::new();
@@ -177,6 +181,7 @@ impl Offloader<'_> {
             extent: Extent::Trips(trips),
             workspace,
             team_space,
+            exchange,
         };
         Stmt { kind: StmtKind::Device(Box::new(DeviceStmt::Launch(launch))), span, comments }
     }

@@ -19,6 +19,7 @@ mod rewrite;
 mod scope;
 mod split;
 mod support;
+mod temporaries;
 mod work_arrays;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -53,6 +54,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
         bodies: FxHashMap::default(),
         authored: FxHashMap::default(),
         saved: Variables::default(),
+        census: FxHashMap::default(),
         diagnostics: Vec::new(),
     };
     offloader.close_device_procedures();
@@ -93,6 +95,8 @@ struct Offloader<'a> {
     captured: Variables,
     /// The saved locals of device procedures.
     saved: Variables,
+    /// Of the procedure at hand.
+    census: temporaries::Census,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -111,6 +115,23 @@ struct Region {
     /// Components and flattened arrays that kernels take as arrays of their own, and what the
     /// host passes for each.
     members: FxHashMap<VarId, Expr>,
+    /// The copy loops that may become an exchange of buffers, with `Launch::exchange` for each.
+    exchanges: FxHashMap<LabelId, Vec<Expr>>,
+}
+
+impl Region {
+    fn new(procedure: ProcId, span: Span) -> Self {
+        Self {
+            procedure,
+            span,
+            on_device: Variables::default(),
+            reductions: FxHashMap::default(),
+            gang_arrays: FxHashMap::default(),
+            hoisted: Vec::new(),
+            members: FxHashMap::default(),
+            exchanges: FxHashMap::default(),
+        }
+    }
 }
 
 impl Offloader<'_> {
@@ -167,6 +188,7 @@ impl Offloader<'_> {
         let scopes = std::iter::successors(Some(id), |&scope| self.program[scope].host);
         let declares = scopes.flat_map(|scope| &self.program[scope].declares);
         let mut visible: Vec<_> = declares.filter_map(|clause| clause.data.root()).collect();
+        self.census = self.take_census(id, &body);
         self.host_block(&mut body, id, &Live::default(), &mut visible);
         self.program[id].body = body;
     }
@@ -218,15 +240,8 @@ impl Offloader<'_> {
     /// Lowers adjacent compute constructs together, so that their loops can fuse.
     fn regions(&mut self, run: Vec<(Stmt, Live)>, procedure: ProcId, visible: &[VarId]) -> Block {
         let span = run[0].0.span;
-        let mut region = Region {
-            procedure,
-            span,
-            on_device: Variables::default(),
-            reductions: FxHashMap::default(),
-            gang_arrays: FxHashMap::default(),
-            hoisted: Vec::new(),
-            members: FxHashMap::default(),
-        };
+        let mut region = Region::new(procedure, span);
+        let constructs: Vec<_> = run.iter().map(|(statement, _)| statement.span).collect();
         let (mut body, mut clauses, mut fallback) = (Block::new(), Vec::new(), None);
         let mut last_live = Live::default();
         let errors = self.diagnostics.len();
@@ -257,6 +272,7 @@ impl Offloader<'_> {
         }
         region.span = span;
         self.restructure(&mut body, &region, &last_live);
+        self.drop_temporaries(&mut body, &constructs, &mut region);
         let mut lowered = self.split(body, &mut region, &last_live);
         self.spell_out_constants(&mut lowered, procedure);
         let mut comments = Default::default();

@@ -85,14 +85,7 @@ impl Offloader<'_> {
 
     /// What runs when the `if` clause is false.
     pub(super) fn host_version(&mut self, compute: &Compute, region: &Region) -> Block {
-        let mut scratch = Region {
-            gang_arrays: Default::default(),
-            hoisted: Vec::new(),
-            members: Default::default(),
-            on_device: Variables::default(),
-            reductions: Default::default(),
-            ..*region
-        };
+        let mut scratch = Region::new(region.procedure, region.span);
         let mut body = compute.body.clone();
         let mut fresh = rustc_hash::FxHashMap::default();
         for old in rewrite::declared_in(&body) {
