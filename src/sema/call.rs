@@ -2,7 +2,7 @@
 
 use super::argument::Actual;
 use super::derived::{Binding, Pass};
-use super::modules::{EXTENSIONS, intrinsic_key};
+use super::modules::library_for;
 use super::scope::Symbol;
 use super::types::record_type;
 use super::{Analyser, Checked, Key, Reported};
@@ -177,15 +177,20 @@ impl<'a> Analyser<'a> {
         actuals: &[Actual],
         is_function: bool,
     ) -> Checked<Option<ProcId>> {
-        let Some(&library) = self.names.modules.get(&intrinsic_key(EXTENSIONS)) else {
+        let Some(&library) = self.names.modules.get(&library_for(key)) else {
             return Ok(None);
         };
         // Those that come as both a function and a subroutine have the latter under this suffix.
         let subroutine = smol_str::format_smolstr!("{key}_subroutine");
         for key in [&subroutine, key] {
             let found = match self.exported(library, key) {
-                Some(Symbol::Procedure(procedure)) => {
-                    self.declare_heading(procedure).map(|()| Some(procedure))?
+                Some(symbol @ (Symbol::Procedure(_) | Symbol::Draft(_))) => {
+                    match self.resolved(symbol)? {
+                        Symbol::Procedure(procedure) => {
+                            self.declare_heading(procedure).map(|()| Some(procedure))?
+                        }
+                        _ => None,
+                    }
                 }
                 Some(Symbol::Generic(_)) => {
                     self.within(library, |this| this.resolve_generic(key, actuals))?

@@ -1,5 +1,6 @@
 //! The built-in modules, the order of all modules, and the passes over them.
 
+use bstr::ByteSlice;
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,8 +31,21 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "cudafor",
 ];
 
-/// Holds the procedures that compilers offer beyond the standard. Names are looked up here last.
-pub(super) const EXTENSIONS: &str = "extensions";
+/// Holds the procedures that compilers offer beyond the standard.
+const EXTENSIONS: &str = "extensions";
+
+/// Modules whose procedures programs also call as external ones, by the prefix of their names.
+const LINKED: [(&str, &str); 2] = [("acc_", "openacc"), ("omp_", "omp_lib")];
+
+/// The built-in module to try for a procedure that is not among the sources.
+pub(super) fn library_for(key: &str) -> Key {
+    intrinsic_key(
+        LINKED
+            .iter()
+            .find(|(prefix, _)| key.starts_with(prefix))
+            .map_or(EXTENSIONS, |(_, module)| module),
+    )
+}
 
 /// The key of a built-in module even when the sources have a module of its name.
 pub(super) fn intrinsic_key(name: &str) -> Key {
@@ -48,6 +62,16 @@ pub(super) fn parse_libraries(
     let mut wanted: Vec<Key> = vec![EXTENSIONS.into()];
     if files.iter().any(|file| file.cuda) {
         wanted.push("cudafor".into());
+    }
+    let lines = files.iter().flat_map(|file| &file.lines);
+    let stems = lines.flat_map(|line| {
+        line.text.find_iter("_").filter_map(|end| line.text.get(end.checked_sub(3)?..=end))
+    });
+    for stem in stems {
+        let linked = LINKED.iter().find(|(prefix, _)| stem.eq_ignore_ascii_case(prefix.as_bytes()));
+        wanted.extend(
+            linked.map(|(_, module)| Key::from(*module)).filter(|module| !wanted.contains(module)),
+        );
     }
     for unit in units() {
         each_use(unit, &mut |used| {

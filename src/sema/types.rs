@@ -179,11 +179,26 @@ impl<'a> Analyser<'a> {
         }
     }
 
+    /// OpenACC gives device addresses as `c_ptr`, and NVIDIA's compiler as `c_devptr`.
+    fn are_c_pointers(&self, a: Type, b: Type) -> bool {
+        [a, b].into_iter().all(|ty| {
+            record_type(ty).is_some_and(|ty| {
+                let DerivedType { name, module, .. } = &self.program[ty];
+                self.program[*module].kind == ModuleKind::Library
+                    && matches!(name.as_str(), "c_ptr" | "c_devptr")
+            })
+        })
+    }
+
     /// The value as intrinsic assignment converts it.
     pub(super) fn assignable(&mut self, value: Expr, ty: Type, span: Span) -> Checked<Expr> {
         match (ty, value.ty) {
             _ if value.kind == ExprKind::Null => Ok(Expr { ty, ..value }),
             _ if self.is_compatible(ty, value.ty) => Ok(value),
+            _ if self.are_c_pointers(ty, value.ty) && value.rank == 0 => Ok(Expr::scalar(
+                ExprKind::StructureConstructor(vec![Some(self.address_in(value, span)?)]),
+                ty,
+            )),
             (Type::Logical(_), Type::Logical(_)) => Ok(value.converted(ty)),
             _ if is_numeric(ty) && is_numeric(value.ty) => Ok(value.converted(ty)),
             (Type::Logical(_), Type::Integer(_)) => Ok(truth(value).converted(ty)),

@@ -431,7 +431,7 @@ impl Analyser<'_> {
     }
 
     /// The address in a C pointer.
-    pub(super) fn address_in(&mut self, pointer: Expr, span: Span) -> Checked<Expr> {
+    pub(in crate::sema) fn address_in(&mut self, pointer: Expr, span: Span) -> Checked<Expr> {
         let path = crate::sema::types::record_type(pointer.ty)
             .and_then(|derived| self.member_path(derived, &"address".into()));
         match (path.as_deref(), &pointer.kind) {

@@ -8,6 +8,7 @@ mod classes;
 mod elements;
 mod forall;
 mod jumps;
+mod lengths;
 mod lists;
 mod masked;
 mod overlap;
@@ -34,6 +35,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
     let procedures: Vec<_> = program.procedures.iter().filter_map(is_defined).collect();
     procedures.iter().for_each(|&id| jumps::structure(program, id, &mut diagnostics));
     classes::narrow(program);
+    lengths::pass(program, &procedures, &mut diagnostics);
 
     let (effects, on_device) = (Effects::of(program), device_procedures(program));
     let fills_argument = results::candidates(program, &effects, &on_device);
