@@ -28,8 +28,6 @@ pub(crate) fn install(source_map: &'static [SourceFile]) {
         let payload = panic.payload();
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("panic");
-        let is_absent = message.starts_with("called `Option::unwrap()`");
-        let message = if is_absent { "an optional argument is not present" } else { message };
         report(panic.location().map(describe).unwrap_or_default(), &message)
     }));
 }

@@ -16,9 +16,10 @@ pub mod prelude {
     pub use crate::intrinsics::*;
     pub use crate::memory::{
         Allocatable, Area, Arguments, Array, Boxed, Chars, Class, Complex, Complex32, Complex64,
-        Data, Descriptor, FirstCall, Global, Logical, Logical1, Logical2, Logical8, Place, Pointer,
-        Procedure, Record, STAR, Sequence, Str, Text, Unlimited, Var, allocation_message,
-        allocation_status, finalise_on_exit, optional, reinterpret, reset, text,
+        Data, Descriptor, FirstCall, Global, Logical, Logical1, Logical2, Logical8, Optional as _,
+        Place, Pointer, Procedure, Record, STAR, Sequence, Str, Text, Unlimited, Var,
+        allocation_message, allocation_status, finalise_on_exit, optional, reinterpret, reset,
+        text,
     };
     pub use crate::program::*;
     pub use crate::{self as rt, Fixed, device, globals, io, record, s};

@@ -138,10 +138,10 @@ impl<'a> Analyser<'a> {
         sources: &Sources,
     ) {
         let mut scopes = Vec::new();
-        for (unit, _) in self.in_order(libraries) {
+        for (unit, _) in self.in_order(libraries, true) {
             scopes.push(self.collect_module(unit, ModuleKind::Library, true));
         }
-        for (unit, cuda) in self.in_order(files) {
+        for (unit, cuda) in self.in_order(files, false) {
             scopes.push(self.collect_module(unit, ModuleKind::Module, cuda));
         }
         for file in files {
@@ -165,7 +165,11 @@ impl<'a> Analyser<'a> {
     }
 
     /// The modules of these files, each after those that it uses.
-    fn in_order(&mut self, files: &[&'a ast::File]) -> Vec<(&'a ast::Unit, bool)> {
+    fn in_order(
+        &mut self,
+        files: &[&'a ast::File],
+        are_built_in: bool,
+    ) -> Vec<(&'a ast::Unit, bool)> {
         let mut graph = DiGraph::<(&ast::Unit, bool), Span>::new();
         let mut nodes = FxHashMap::default();
         for (unit, cuda) in
@@ -181,7 +185,7 @@ impl<'a> Analyser<'a> {
             let unit = graph[node].0;
             let mut needed = Vec::from_iter(parent_key(unit).map(|(key, name)| (key, name.span)));
             each_use(unit, &mut |used| {
-                if used.intrinsic != Some(true) {
+                if used.intrinsic != Some(true) || are_built_in {
                     needed.push((used.module.key.clone(), used.module.span));
                 }
             });

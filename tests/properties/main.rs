@@ -5,6 +5,7 @@
 mod arrays;
 #[path = "../common/mod.rs"]
 mod common;
+mod formats;
 mod jumps;
 mod scalars;
 
@@ -77,4 +78,14 @@ fn array_statements_in_compute_regions() {
 #[test]
 fn jumps() {
     agrees_with_gfortran(jumps::program);
+}
+
+#[test]
+fn formatted_output() {
+    agrees_with_gfortran(formats::output);
+}
+
+#[test]
+fn formatted_and_list_input() {
+    agrees_with_gfortran(formats::input);
 }

@@ -163,11 +163,11 @@ fn read(records: &mut Records, field: Field, item: Item) -> Outcome {
     let (modes, width) =
         (records.modes, field.width.unwrap_or_else(|| default_width(field.letter, item)));
     let mut text = &records.rest()[..width.min(records.rest().len())];
-    // A comma ends a numeric field early.
+    // In a file, a comma ends a numeric field early.
     let comma = text
         .iter()
         .position(|byte| *byte == modes.separator())
-        .filter(|_| field.letter != Letter::A);
+        .filter(|_| field.letter != Letter::A && !records.is_internal());
     let is_short = text.len() < width && comma.is_none();
     text = &text[..comma.unwrap_or(text.len())];
     if is_short && modes.is_unpadded {

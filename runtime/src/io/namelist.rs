@@ -70,8 +70,8 @@ fn write_object(records: &mut Records, name: &str, place: &Place) -> Outcome {
         }
         field.push(records.modes.separator());
         records.write(&field)?;
-        if position % 6 == 5 && !records.is_internal() {
-            records.write_record()?;
+        if position % 6 == 4 {
+            new_line(records)?;
             records.write(b" ")?;
         }
     }

@@ -47,7 +47,9 @@ pub fn real(text: &[u8], places: usize, modes: Modes, item: Item) -> Result<(), 
     let mut characters = significant(text, modes).peekable();
     let mut number = String::with_capacity(text.len() + 8);
     number.extend(characters.next_if(|first| b"+-".contains(first)).map(char::from));
-    if characters.peek().is_some_and(|first| b"iInN".contains(first)) {
+    if characters.peek().is_none() {
+        number = "0".to_owned();
+    } else if characters.peek().is_some_and(|first| b"iInN".contains(first)) {
         number.extend(
             text.iter()
                 .take_while(|byte| **byte != b'(')
@@ -65,10 +67,16 @@ pub fn real(text: &[u8], places: usize, modes: Modes, item: Item) -> Result<(), 
         }
         let has_letter = characters.next_if(|next| b"eEdDqQ".contains(next)).is_some();
         let sign = characters.next_if(|next| b"+-".contains(next));
+        if (has_letter || sign.is_some()) && characters.peek().is_none() {
+            return Err(Refusal::Malformed);
+        }
         let mut exponent = 0i64;
         for character in characters {
             let digit = char::from(character).to_digit(10).filter(|_| has_letter || sign.is_some());
             exponent = (exponent * 10 + i64::from(digit.ok_or(Refusal::Malformed)?)).min(1 << 40);
+        }
+        if exponent >= 10000 {
+            return Err(Refusal::Malformed);
         }
         let exponent = match sign {
             Some(b'-') => -exponent,

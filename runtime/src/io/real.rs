@@ -146,7 +146,15 @@ impl Editor<'_> {
         match field.letter {
             _ if !self.value.is_finite() => self.special(width),
             Letter::F => self.fixed(width, digits, self.modes.scale.into(), width == 0),
-            Letter::G => return self.general(width, digits, field.exponent, digits),
+            Letter::G => {
+                let is_shifted = field.digits.is_none() && width == 0 && self.modes.scale > 0;
+                return self.general(
+                    width,
+                    digits,
+                    field.exponent,
+                    digits - usize::from(is_shifted),
+                );
+            }
             letter => return self.scientific(letter, width, digits, field.exponent),
         }
         true
@@ -244,7 +252,7 @@ impl Editor<'_> {
         };
         let is_zero = decimal.digits.is_empty();
         let exponent = if is_zero { 0 } else { decimal.exponent - point };
-        let zero = self.mantissa(&decimal, if is_zero { point.max(1) - 1 } else { 0 }, point, end);
+        let zero = self.mantissa(&decimal, 0, point, end);
         let needed = exponent.unsigned_abs().checked_ilog10().unwrap_or(0) as usize + 1;
         let (has_letter, shown) = match exponent_digits {
             Some(0) => (true, needed),

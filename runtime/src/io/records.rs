@@ -11,7 +11,7 @@ const LONGEST: usize = i32::MAX as usize;
 enum Source {
     Unit(Shared),
     /// The strings that are left, last first.
-    Internal(Place, Vec<*mut u8>),
+    Internal(Box<Place>, Vec<*mut u8>),
 }
 
 pub struct Records {
@@ -52,7 +52,7 @@ impl Records {
         let mut strings: Vec<_> = place.addresses().collect();
         strings.reverse();
         let limit = place.element_bytes;
-        Self::new(Source::Internal(place, strings), Modes::default(), limit)
+        Self::new(Source::Internal(Box::new(place), strings), Modes::default(), limit)
     }
 
     pub fn is_internal(&self) -> bool {

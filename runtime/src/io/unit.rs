@@ -343,7 +343,7 @@ impl Unit {
     pub fn begin(&mut self, is_write: bool, is_formatted: bool, options: &Options) -> Outcome {
         match (is_write, is_formatted) {
             (true, _) if !self.can_write => {
-                return error(BAD_ACTION, "Write to file opened for READ");
+                return error(BAD_ACTION, "Cannot write to file opened for READ");
             }
             (false, _) if !self.can_read => {
                 return error(BAD_ACTION, "Read not permitted on file opened for WRITE");

@@ -60,7 +60,10 @@ pub fn cuda_device_get_attribute(value: &Var<i32>, attribute: i32, number: i32) 
         return failed(if number == 0 { INVALID_VALUE } else { INVALID_DEVICE });
     }
     // SAFETY: each of these numbers is a variant.
-    answer(value, device().backend.attribute(unsafe { std::mem::transmute::<i32, Attribute>(attribute) }))
+    answer(
+        value,
+        device().backend.attribute(unsafe { std::mem::transmute::<i32, Attribute>(attribute) }),
+    )
 }
 
 pub fn cuda_device_can_access_peer(can: &Var<i32>, own: i32, peer: i32) -> i32 {
@@ -121,7 +124,12 @@ pub fn cudafor_get_default_stream(_array: Option<&dyn Data>) -> i64 {
 }
 
 /// For tuning hints, and for ordering that the one stream keeps anyway.
-pub fn cuda_hint(_: Option<&dyn Data>, _: Option<&dyn Data>, _: Option<&dyn Data>, _: Option<&dyn Data>) -> i32 {
+pub fn cuda_hint(
+    _: Option<&dyn Data>,
+    _: Option<&dyn Data>,
+    _: Option<&dyn Data>,
+    _: Option<&dyn Data>,
+) -> i32 {
     SUCCESS
 }
 
@@ -157,13 +165,30 @@ pub fn cuda_event_elapsed_time(time: &Var<f32>, start: &dyn Data, end: &dyn Data
 }
 
 #[track_caller]
-pub fn cuda_memcpy(target: &dyn Data, source: &dyn Data, count: i64, kind: Option<i64>, stream: Option<i64>) -> i32 {
+pub fn cuda_memcpy(
+    target: &dyn Data,
+    source: &dyn Data,
+    count: i64,
+    kind: Option<i64>,
+    stream: Option<i64>,
+) -> i32 {
     cuda_memcpy2_d(target, count, source, count, count, 1, kind, stream)
 }
 
 #[track_caller]
-pub fn cuda_memcpy_peer(target: &dyn Data, to: i32, source: &dyn Data, from: i32, count: i64, stream: Option<i64>) -> i32 {
-    if (to, from) == (0, 0) { cuda_memcpy(target, source, count, None, stream) } else { failed(INVALID_DEVICE) }
+pub fn cuda_memcpy_peer(
+    target: &dyn Data,
+    to: i32,
+    source: &dyn Data,
+    from: i32,
+    count: i64,
+    stream: Option<i64>,
+) -> i32 {
+    if (to, from) == (0, 0) {
+        cuda_memcpy(target, source, count, None, stream)
+    } else {
+        failed(INVALID_DEVICE)
+    }
 }
 
 #[track_caller]
@@ -181,10 +206,12 @@ pub fn cuda_memcpy2_d(
     let (mut target, mut source) = (pointee(target), pointee(source));
     if target.element_bytes != source.element_bytes {
         for place in [&mut target, &mut source] {
-            (place.rank, place.element_bytes, place.info) = (0, 1, <i8 as crate::memory::Element>::INFO);
+            (place.rank, place.element_bytes, place.info) =
+                (0, 1, <i8 as crate::memory::Element>::INFO);
         }
     }
-    let ends = rows(&target, width, target_pitch, height).zip(rows(&source, width, source_pitch, height));
+    let ends =
+        rows(&target, width, target_pitch, height).zip(rows(&source, width, source_pitch, height));
     let Some((target, source)) = ends else { return failed(INVALID_VALUE) };
     target.assign(&source);
     SUCCESS
@@ -196,7 +223,9 @@ pub fn cuda_memset(target: &dyn Data, value: &dyn Data, count: i64, _stream: Opt
     let mut bytes = device::current_bytes(&value);
     // An integer may be of another kind, and zero is zero in every type.
     let is_zero = bytes.iter().all(|&byte| byte == 0);
-    if is_zero || value.info.category == Category::Integer && target.info.category == Category::Integer {
+    if is_zero
+        || value.info.category == Category::Integer && target.info.category == Category::Integer
+    {
         let sign = if bytes.last().is_some_and(|last| last & 0x80 != 0) { 0xff } else { 0 };
         bytes.resize(target.element_bytes, sign);
     } else if !value.info.is(target.info) {

@@ -22,7 +22,9 @@ pub(super) fn word(data: &dyn Data) -> *mut i64 {
 
 pub(super) fn is_address(place: &Place) -> bool {
     let name = place.info.name.to_lowercase().replace('_', "");
-    place.info.category == Category::Derived && place.rank == 0 && matches!(&name[..], "cptr" | "cdevptr")
+    place.info.category == Category::Derived
+        && place.rank == 0
+        && matches!(&name[..], "cptr" | "cdevptr")
 }
 
 /// The data itself, or for a `c_ptr` or `c_devptr`, the byte that it points at.
@@ -44,7 +46,10 @@ pub(super) fn rows(place: &Place, width: i64, pitch: i64, height: i64) -> Option
     let mut rows = Place { rank: 2, descriptor: std::ptr::null(), ..place.clone() };
     rows.dims[0] = Dim { lower: 1, extent: width, stride };
     rows.dims[1] = Dim { lower: 1, extent: height, stride: pitch * stride };
-    let is_valid = !place.base.is_null() && (0..=pitch).contains(&width) && height >= 0 && (place.rank < 2 || place.is_contiguous());
+    let is_valid = !place.base.is_null()
+        && (0..=pitch).contains(&width)
+        && height >= 0
+        && (place.rank < 2 || place.is_contiguous());
     let fits = |owner: &std::rc::Rc<Allocation>| {
         let range = rows.byte_range();
         range.start >= owner.start as usize && range.end <= owner.start as usize + owner.bytes
@@ -84,7 +89,8 @@ pub(super) fn allocate(bytes: i64) -> i64 {
 /// Says whether `allocate` gave this memory.
 pub(super) fn free(data: &dyn Data) -> bool {
     let base = pointee(data).base;
-    let freed: Vec<_> = ALLOCATED.with(|all| all.borrow_mut().extract_if(.., |place| place.base == base).collect());
+    let freed: Vec<_> =
+        ALLOCATED.with(|all| all.borrow_mut().extract_if(.., |place| place.base == base).collect());
     freed.iter().flat_map(|place| &place.owner).for_each(|owner| owner.release_device_copies());
     base.is_null() || !freed.is_empty()
 }

@@ -20,8 +20,8 @@
 //! A function returns a plain value, a `Str`, a record or an `Array`. Mark a procedure
 //! `#[track_caller]` so that `failure::fail` names the Fortran line of the call.
 
-pub mod fortlift_bridge;
-pub mod fortlift_trace;
 pub mod cudafor;
 mod device_memory;
+pub mod fortlift_bridge;
+pub mod fortlift_trace;
 pub mod openacc;

@@ -90,7 +90,10 @@ pub fn acc_mapped_address(data: &dyn Data) -> i64 {
 
 fn as_bytes(place: Place) -> Place {
     let bytes = (place.count() * place.element_bytes) as i64;
-    let first = Place { owner: place.owner, ..Place::scalar(place.base, 1, <i8 as crate::memory::Element>::INFO) };
+    let first = Place {
+        owner: place.owner,
+        ..Place::scalar(place.base, 1, <i8 as crate::memory::Element>::INFO)
+    };
     stretch(&first, bytes)
 }
 
@@ -98,23 +101,42 @@ fn as_bytes(place: Place) -> Place {
 pub fn acc_memcpy_to_device(target: &dyn Data, source: &dyn Data, bytes: i64, _queue: Option<i32>) {
     let source = as_bytes(stretch(source, bytes)).for_reading();
     // SAFETY: it is this many contiguous bytes.
-    store_staged(&as_bytes(stretch(target, bytes)), unsafe { std::slice::from_raw_parts(source.base, source.count()) });
+    store_staged(&as_bytes(stretch(target, bytes)), unsafe {
+        std::slice::from_raw_parts(source.base, source.count())
+    });
 }
 
 #[track_caller]
-pub fn acc_memcpy_from_device(target: &dyn Data, source: &dyn Data, bytes: i64, _queue: Option<i32>) {
+pub fn acc_memcpy_from_device(
+    target: &dyn Data,
+    source: &dyn Data,
+    bytes: i64,
+    _queue: Option<i32>,
+) {
     let values = current_bytes(&as_bytes(stretch(source, bytes)));
     // SAFETY: it is this many contiguous bytes.
-    unsafe { as_bytes(stretch(target, bytes)).for_writing().base.copy_from(values.as_ptr(), values.len()) };
+    unsafe {
+        as_bytes(stretch(target, bytes)).for_writing().base.copy_from(values.as_ptr(), values.len())
+    };
 }
 
 #[track_caller]
 pub fn acc_memcpy_device(target: &dyn Data, source: &dyn Data, bytes: i64, _queue: Option<i32>) {
-    store_staged(&as_bytes(stretch(target, bytes)), &current_bytes(&as_bytes(stretch(source, bytes))));
+    store_staged(
+        &as_bytes(stretch(target, bytes)),
+        &current_bytes(&as_bytes(stretch(source, bytes))),
+    );
 }
 
 #[track_caller]
-pub fn acc_memcpy_d2d(target: &dyn Data, source: &dyn Data, bytes: i64, to: i32, from: i32, queue: Option<i32>) {
+pub fn acc_memcpy_d2d(
+    target: &dyn Data,
+    source: &dyn Data,
+    bytes: i64,
+    to: i32,
+    from: i32,
+    queue: Option<i32>,
+) {
     device::select(to.max(from));
     acc_memcpy_device(target, source, bytes, queue);
 }

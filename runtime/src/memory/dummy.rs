@@ -8,6 +8,23 @@ use super::{Array, Data, Descriptor, Dim, Element, Header, Int, Place, Sequence,
 /// The `*` of an assumed-size array, as an upper bound.
 pub const STAR: i32 = i32::MAX;
 
+/// An optional dummy that is not an array.
+pub trait Optional<T> {
+    /// Its value, which must be present.
+    fn given(self) -> T;
+}
+
+impl<T> Optional<T> for Option<T> {
+    #[inline]
+    #[track_caller]
+    fn given(self) -> T {
+        match self {
+            Some(value) => value,
+            None => super::array::not_there(),
+        }
+    }
+}
+
 /// An optional dummy array, which is an array with no elements when it is absent.
 pub fn optional<T: Element + ?Sized>(actual: Option<&Sequence<T>>) -> &Sequence<T> {
     #[repr(align(8))]

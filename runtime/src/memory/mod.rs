@@ -34,7 +34,7 @@ mod value;
 pub use allocation::Allocation;
 pub use array::{Array, Class, View};
 pub use descriptor::{Descriptor, Sequence};
-pub use dummy::{STAR, Shaped, optional, reinterpret};
+pub use dummy::{Optional, STAR, Shaped, optional, reinterpret};
 pub use dynamic::{Allocatable, Extents, Pointer, allocation_message, allocation_status};
 pub use element::*;
 pub use layout::*;

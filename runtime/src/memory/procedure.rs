@@ -31,8 +31,9 @@ impl Procedure {
     /// An internal procedure, with the variables of its host.
     pub fn capturing(adapter: Adapter, variables: &[&dyn Data]) -> Closure {
         let captured = Box::new(variables.iter().map(|variable| variable.place()).collect());
+        let address: *const Vec<Place> = &raw const *captured;
         // SAFETY: the closure keeps the list for as long as it lends out the procedure.
-        let borrowed = unsafe { &*(&raw const *captured) };
+        let borrowed = unsafe { &*address };
         let procedure = Self::new(adapter);
         procedure.captured.set(Some(borrowed));
         Closure { procedure, _captured: captured }

@@ -129,7 +129,10 @@ impl Area {
 
     /// The pointer whose descriptor is at a byte offset.
     pub fn pointer<T: ?Sized, const R: usize>(&self, offset: usize) -> &super::Pointer<T, R> {
-        assert!(offset + size_of::<super::Pointer<T, R>>() <= self.0.count() && offset % 8 == 0);
+        assert!(
+            offset + size_of::<super::Pointer<T, R>>() <= self.0.count()
+                && offset.is_multiple_of(8)
+        );
         // SAFETY: it lies inside the area, starts as zeros, and every unit declares it alike.
         unsafe { &*self.0.base.add(offset).cast() }
     }

@@ -154,7 +154,7 @@ impl Printer<'_> {
                 Path::reference(format!("{}({name})", self.builtin("text")))
             }
             (Some(Binding { name, is_optional: true, .. }), _) => {
-                Path::reference(format!("{name}.unwrap()"))
+                Path::reference(format!("{name}.given()"))
             }
             (Some(Binding { name, is_reference, .. }), _) => Path { text: name, is_reference },
             (None, Some(initial)) if variable.storage == Storage::Constant => match &variable.shape
@@ -199,8 +199,8 @@ impl Printer<'_> {
             ExprKind::Member(parent, _)
             | ExprKind::Substring(parent, ..)
             | ExprKind::ComplexPart(parent, _) => {
-                let parent = self.object(parent, usage);
-                self.part(&parent.text, expr)
+                let parent = self.object(parent, usage).text;
+                self.part(&if parent.ends_with('}') { format!("({parent})") } else { parent }, expr)
             }
             ExprKind::Text(bytes) => {
                 Path::reference(format!("{}({})", self.builtin("text"), text_literal(bytes)))

@@ -113,7 +113,7 @@ impl Printer<'_> {
             ExprKind::Logical(value) => Term::atom(value.to_string()),
             ExprKind::Variable(id) => match (self.lookup(*id), &self.program[*id].initial) {
                 (Some(Binding { name, form: Form::Value, is_optional, .. }), _) => {
-                    Term::atom(if is_optional { format!("{name}.unwrap()") } else { name })
+                    Term::atom(if is_optional { format!("{name}.given()") } else { name })
                 }
                 (None, Some(initial)) => self.term(initial, true),
                 (None, None) => {
@@ -264,7 +264,7 @@ impl Printer<'_> {
 }
 
 /// Whether it is made of literals alone, whose Rust type depends on where it stands.
-fn is_untyped(expr: &Expr) -> bool {
+pub fn is_untyped(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Integer(_) | ExprKind::Real(_) => true,
         ExprKind::Unary(_, inner) | ExprKind::Value(inner) => is_untyped(inner),

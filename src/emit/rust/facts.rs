@@ -30,6 +30,8 @@ pub struct Facts {
     promoted: FxHashSet<VarId>,
     /// Procedures that are actual arguments or pointer targets.
     named: FxHashSet<ProcId>,
+    /// Variables that internal procedures use.
+    captured: FxHashSet<VarId>,
     hosts: FxHashSet<ProcId>,
     extensions: FxHashMap<TypeId, Vec<TypeId>>,
     pub has_finalisers: bool,
@@ -47,6 +49,7 @@ impl Facts {
             free_standing: FxHashSet::default(),
             promoted: FxHashSet::default(),
             named: FxHashSet::default(),
+            captured: FxHashSet::default(),
             hosts: program.procedures.values().filter_map(|inner| inner.host).collect(),
             extensions: FxHashMap::default(),
             has_finalisers: program.types.values().any(|derived| !derived.finalisers.is_empty()),
@@ -77,6 +80,7 @@ impl Facts {
                 };
                 facts.promoted.extend(used.clone().filter(is_mains));
             }
+            facts.captured.extend(used.clone());
             if facts.named.contains(&id) {
                 facts.shared.extend(used);
             }
@@ -154,6 +158,10 @@ impl Facts {
                 && !self.is_only_an_index(program, outer)
         };
         self.effects.nonlocals(procedure).iter().copied().filter(is_passed).collect()
+    }
+
+    pub fn is_captured(&self, variable: VarId) -> bool {
+        self.captured.contains(&variable)
     }
 
     pub fn needs_adapter(&self, procedure: ProcId) -> bool {

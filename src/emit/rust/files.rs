@@ -12,10 +12,11 @@ use crate::ir::*;
 use crate::source::{Sources, Span};
 
 /// The lints that faithful Fortran cannot satisfy. `docs/generated-code.md` gives the reasons.
-const ALLOWED: [&str; 3] = [
-    "#![allow(dead_code, unreachable_code, unreachable_patterns, unused_assignments, unused_variables)]",
-    "#![allow(arithmetic_overflow, unconditional_panic)]",
-    "#![allow(clippy::too_many_arguments, clippy::approx_constant, clippy::reversed_empty_ranges)]",
+const ALLOWED: [&str; 4] = [
+    "#![allow(dead_code, unused_assignments, unused_imports, unused_variables)]",
+    "#![allow(arithmetic_overflow, unconditional_panic, unreachable_code, unreachable_patterns)]",
+    "#![allow(clippy::erasing_op, clippy::identity_op, clippy::too_many_arguments)]",
+    "#![allow(clippy::approx_constant, clippy::eq_op, clippy::reversed_empty_ranges)]",
 ];
 
 pub struct RustFile {
@@ -43,7 +44,7 @@ pub fn files(program: &Program, sources: &Sources, has_kernels: bool) -> Vec<Rus
         let mut own = root.sibling(Some(id));
         let is_root = root.module == Some(id);
         if is_root { &mut root } else { &mut own }.module_items(module);
-        if !own.code.is_empty() {
+        if !own.code.is_empty() || !is_root && module.comments != Default::default() {
             printers.insert(symbols.module(id).to_owned(), own);
         }
     }
@@ -145,9 +146,9 @@ fn libraries<'p>(root: &Printer<'p>, mut pending: Vec<Item>) -> Vec<(String, Pri
         let (provided, printer) =
             modules.entry(module).or_insert_with(|| (BTreeSet::new(), root.sibling(Some(module))));
         match item {
-            Item::Type(id) if is_native(id) => drop(provided.insert(name)),
+            Item::Type(id) if is_native(id) => provided.extend([name]),
             Item::Procedure(id) if root.program[id].kind == ProcedureKind::Library => {
-                drop(provided.insert(name))
+                provided.extend([name])
             }
             _ => {}
         }
@@ -191,7 +192,6 @@ impl Printer<'_> {
     }
 
     fn bridges(&mut self, wanted: &BTreeSet<Item>) {
-        self.code.line("#[allow(unused_imports)]");
         self.code.line("use fortlift_rt::bridge::{self, Address};");
         self.code.blank();
         for &item in wanted.iter().filter(|item| item.is_bridge(self.program)) {
@@ -288,7 +288,6 @@ impl Printer<'_> {
 
     fn finish(self, name: &str, mut code: Code, needs_imports: bool) -> RustFile {
         if !self.code.is_empty() {
-            code.line("#[allow(unused_imports)]");
             code.line("use fortlift_rt::prelude::*;");
             code.blank();
         }

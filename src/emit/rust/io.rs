@@ -109,7 +109,12 @@ impl Printer<'_> {
                     path.text
                 }
             }
-            _ => self.readable_data(value),
+            _ => {
+                let data = self.readable_data(value);
+                // A value that the statement has just made needs no borrow.
+                let is_made = data.ends_with(')') && (value.rank > 0 || !value.is_designator());
+                data.strip_prefix('&').filter(|_| is_made).unwrap_or(&data).to_owned()
+            }
         }
     }
 

@@ -6,6 +6,7 @@
 mod allocation;
 mod arguments;
 mod calls;
+mod definitions;
 mod designators;
 mod device;
 mod expressions;

@@ -70,6 +70,10 @@ pub struct Scope {
     pub bindings: FxHashMap<VarId, Binding>,
     pub used: FxHashSet<VarId>,
     pub assigned: FxHashSet<VarId>,
+    /// The scalars that an assignment declares, and whether one has in an enclosing block.
+    pub late: FxHashMap<VarId, bool>,
+    /// Those assignments, with their lines.
+    pub definitions: Vec<(VarId, usize)>,
     /// The COMMON and equivalenced variables that it uses, whoever declares them.
     pub area_variables: IndexSet<VarId>,
     /// The guards of the enclosing loops, by the variable or member that each is for.
@@ -88,6 +92,8 @@ impl Scope {
             bindings: FxHashMap::default(),
             used: FxHashSet::default(),
             assigned: FxHashSet::default(),
+            late: FxHashMap::default(),
+            definitions: Vec::new(),
             area_variables: IndexSet::new(),
             views: FxHashMap::default(),
             targets: Vec::new(),
@@ -206,6 +212,7 @@ impl<'p> Printer<'p> {
         if let Some(binding) = self.scope.bindings.remove(&variable) {
             self.scope.names.release(&binding.name);
         }
+        self.scope.late.remove(&variable);
         self.scope.used.remove(&variable);
         self.scope.assigned.remove(&variable);
     }

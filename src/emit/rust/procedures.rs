@@ -34,6 +34,9 @@ impl Printer<'_> {
             self.adopt(outer, binding);
         }
         self.bind_area_variables(&[&procedure.initialise, &procedure.body]);
+        if procedure.declares.is_empty() && procedure.initialise.is_empty() {
+            self.declare_late(&locals, &procedure.body, procedure.result);
+        }
         let body = self.apart(|this| this.body(id));
         let entry = self.entry(&procedure.dummies, &locals);
 
@@ -56,6 +59,7 @@ impl Printer<'_> {
             .open(format!("{visibility}fn {name}({parameters}){}", result.unwrap_or_default()));
         self.area_views();
         entry.into_iter().for_each(|code| self.code.append(code));
+        self.code.blank();
         self.code.append(body);
         self.code.close();
         self.code.blank();
@@ -104,18 +108,32 @@ impl Printer<'_> {
             self.code.close();
         }
         self.procedure_declares(id);
-        match procedure.body.split_last() {
-            Some((last, rest)) if last.kind == StmtKind::Return => {
-                self.block(rest);
-                self.code.comments(&last.comments);
+        let (mut statements, mut last_comments) = (&procedure.body[..], None);
+        if let Some((last @ Stmt { kind: StmtKind::Return, .. }, rest)) = statements.split_last() {
+            (statements, last_comments) = (rest, Some(&last.comments));
+        }
+        let mut last_value = None;
+        if let Some((last @ Stmt { kind: StmtKind::Assign { target, value }, .. }, rest)) =
+            statements.split_last()
+            && procedure.result.is_some_and(|result| {
+                target.kind == ExprKind::Variable(result) && self.scope.late.contains_key(&result)
+            })
+        {
+            (statements, last_value) = (rest, Some((last, value)));
+        }
+        self.block_ending(statements, last_value.is_none(), |this| {
+            last_comments.into_iter().for_each(|comments| this.code.comments(comments));
+            if let Some((statement, value)) = last_value {
+                this.code.at(statement.span);
+                this.code.comments(&statement.comments);
+                let value = this.value(value);
+                this.code.line(value);
+            } else if let Some(result) = this.result_value() {
+                this.code.line(result);
+            } else if Some(id) == this.program.main && this.facts.has_finalisers {
+                this.code.line(format!("{}();", this.builtin("stop")));
             }
-            _ => self.block(&procedure.body),
-        }
-        if let Some(result) = self.result_value() {
-            self.code.line(result);
-        } else if Some(id) == self.program.main && self.facts.has_finalisers {
-            self.code.line(format!("{}();", self.builtin("stop")));
-        }
+        });
     }
 
     /// What the current function returns.

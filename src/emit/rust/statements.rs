@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::designators::{Use, from_one};
-use super::expressions::Binds;
+use super::expressions::{Binds, is_untyped};
 use super::facts::is_plain;
 use super::printer::{Binding, Form, Printer};
 use crate::ir::*;
@@ -11,11 +11,28 @@ use crate::ir::*;
 impl Printer<'_> {
     /// Statements, inside braces that the caller has opened.
     pub fn block(&mut self, block: &[Stmt]) {
+        self.block_ending(block, true, |_| {});
+    }
+
+    /// `block`, with more to print while the variables that it declares are in scope.
+    pub fn block_ending(&mut self, block: &[Stmt], is_closed: bool, end: impl FnOnce(&mut Self)) {
+        let outer = self.scope.definitions.len();
+        self.statements(block, is_closed);
+        end(self);
+        for (variable, line) in self.scope.definitions.split_off(outer) {
+            self.scope.late.insert(variable, false);
+            if self.scope.assigned.remove(&variable) {
+                self.code.replace(line, "let ", "let mut ");
+            }
+        }
+    }
+
+    fn statements(&mut self, block: &[Stmt], is_closed: bool) {
         for (position, statement) in block.iter().enumerate() {
             let temporaries = self.scope.temporaries.len();
             self.code.at(statement.span);
             self.code.comments(&statement.comments);
-            self.statement(statement, position + 1 == block.len());
+            self.statement(statement, is_closed && position + 1 == block.len());
             self.code.end_comments();
             for name in self.scope.temporaries.split_off(temporaries) {
                 self.scope.names.release(&name);
@@ -89,6 +106,7 @@ impl Printer<'_> {
 
     fn scoped(&mut self, variables: &[VarId], body: &[Stmt]) {
         self.bind_locals(variables);
+        self.declare_late(variables, body, None);
         let body = self.apart(|this| this.block(body));
         self.entry(&[], variables).into_iter().for_each(|code| self.code.append(code));
         self.code.append(body);
@@ -121,12 +139,30 @@ impl Printer<'_> {
     fn assignable(&mut self, target: &Expr) -> String {
         self.scope.assigned.extend(target.root());
         match self.whole_binding(target) {
-            Some(Binding { name, is_optional: true, .. }) => format!("*{name}.as_mut().unwrap()"),
+            Some(Binding { name, is_optional: true, .. }) => format!("*{name}.as_mut().given()"),
             _ => self.value(target),
         }
     }
 
+    /// The assignment that declares a scalar.
+    fn definition(&mut self, variable: VarId, value: &Expr) {
+        let ty = if is_untyped(value) {
+            format!(": {}", self.value_type(value.ty))
+        } else {
+            String::new()
+        };
+        let value = self.value(value);
+        self.scope.late.insert(variable, true);
+        self.scope.definitions.push((variable, self.code.position()));
+        self.code.line(format!("let {}{ty} = {value};", self.scope.bindings[&variable].name));
+    }
+
     fn assignment(&mut self, target: &Expr, value: &Expr) {
+        if let ExprKind::Variable(variable) = target.kind
+            && self.scope.late.get(&variable) == Some(&false)
+        {
+            return self.definition(variable, value);
+        }
         let whole = target.whole().map(|whole| &self.program[whole]);
         if let Some(variable) = whole.filter(|whole| whole.indirection == Indirection::Allocatable)
             && (target.rank == value.rank)
@@ -248,6 +284,23 @@ impl Printer<'_> {
             return self.unprintable("a constructor");
         };
         let (name, members) = (self.element_type(ty), &self.program[id].members);
+        let is_simple = |(&member, value): (&VarId, &Option<Expr>)| {
+            value.is_some()
+                && is_plain(self.program[member].ty)
+                && !super::types::has_descriptor(&self.program[member])
+        };
+        if !members.is_empty()
+            && members.len() == values.len()
+            && members.iter().zip(values).all(is_simple)
+        {
+            let field = |(&member, value): (&VarId, &Expr)| {
+                format!("{}: Var::new({})", self.symbols.member(member), self.value(value))
+            };
+            return format!(
+                "{name} {{ {} }}",
+                members.iter().zip(values.iter().flatten()).map(field).join(", ")
+            );
+        }
         let record = self.temporary("new");
         let mut stores = Vec::new();
         for (&member, value) in members.iter().zip(values) {

@@ -224,6 +224,34 @@ impl Printer<'_> {
         }
     }
 
+    /// Finds the scalars that need no declaration of their own. One with comments keeps it.
+    pub fn declare_late(&mut self, variables: &[VarId], body: &[Stmt], result: Option<VarId>) {
+        let is_candidate = |id: &VarId| {
+            let Variable { storage, comments, .. } = &self.program[*id];
+            *storage == Storage::Local
+                && comments.beside.is_none()
+                && comments.above.iter().all(Option::is_none)
+                && !self.facts.is_captured(*id)
+                && self.scope.bindings.get(id).is_some_and(|binding| binding.form == Form::Value)
+        };
+        let mut candidates: rustc_hash::FxHashSet<_> =
+            variables.iter().copied().filter(is_candidate).collect();
+        for &other in variables {
+            self.program[other].operands(&mut |bound, access| {
+                bound.walk(access, &mut |expr, _| {
+                    if let Some(named) = expr.root() {
+                        candidates.remove(&named);
+                    }
+                });
+            });
+        }
+        if !candidates.is_empty() {
+            let late =
+                super::definitions::declared_by_assignment(self.program, candidates, body, result);
+            self.scope.late.extend(late.into_iter().map(|id| (id, false)));
+        }
+    }
+
     /// The declaration of a local, once all that may use it has been printed. One that nothing
     /// uses leaves only its comments.
     pub fn local(&mut self, id: VarId) -> Code {
@@ -234,7 +262,8 @@ impl Printer<'_> {
             }
             let binding = this.scope.bindings.get(&id).cloned();
             let is_finalised = this.is_finalised(id);
-            let is_needed = this.scope.used.contains(&id) || is_finalised;
+            let is_needed =
+                this.scope.used.contains(&id) && !this.scope.late.contains_key(&id) || is_finalised;
             match (binding, variable.storage) {
                 (Some(_), Storage::Constant) => this.items(&[id]),
                 (Some(_), Storage::Static) if is_needed => {

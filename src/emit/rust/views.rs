@@ -1,6 +1,6 @@
 //! What a loop takes once, before it starts: guards for its arrays, and module scalars' values.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
 use super::designators::Use;
@@ -14,7 +14,7 @@ use crate::ir::*;
 struct Survey {
     /// The arrays whose elements it uses, by their path of members, and whether it writes them.
     arrays: IndexMap<Vec<VarId>, (Expr, bool)>,
-    scalars: IndexMap<VarId, ()>,
+    scalars: IndexSet<VarId>,
     written: FxHashSet<VarId>,
     /// What it allocates, points elsewhere or declares.
     rebound: FxHashSet<VarId>,
@@ -51,7 +51,7 @@ impl Printer<'_> {
                 views.push((path[path.len() - 1], array.clone(), name));
             }
         }
-        for &scalar in survey.scalars.keys() {
+        for &scalar in &survey.scalars {
             if self.is_invariant(&survey, scalar) {
                 let value = self.value(&self.program.reference(scalar));
                 let name = self.temporary(&self.program[scalar].name);
@@ -168,7 +168,7 @@ impl Printer<'_> {
                 }
                 ExprKind::Variable(id) if is_written => drop(survey.written.insert(*id)),
                 ExprKind::Variable(id) if expr.rank == 0 && is_plain(expr.ty) => {
-                    drop(survey.scalars.insert(*id, ()))
+                    survey.scalars.extend([*id])
                 }
                 _ => {}
             }

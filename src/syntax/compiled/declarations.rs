@@ -284,7 +284,7 @@ impl<'a> Modules<'a> {
     fn value(&mut self, home: &str, table: &Table, value: &Node) -> Declared<String> {
         let (ty, first) = (value.at(1), value.at(3).word());
         let kind = ty.at(1).word();
-        let mut items = |this: &mut Self| -> Declared<String> {
+        let items = |this: &mut Self| -> Declared<String> {
             let items = value.at(3).items().iter().map(|item| this.value(home, table, item.at(0)));
             Ok(items.collect::<Declared<Vec<_>>>()?.join(", &\n"))
         };

@@ -1,0 +1,177 @@
+//! Calls to and from code that stays in Fortran or C.
+
+mod common;
+
+use std::process::Command;
+
+use common::{Finished, Folder};
+use fortlift::project::build::{LIBRARY, Runtime, add_library_path};
+
+const SOLVER: &str = "\
+module solver
+  implicit none
+  private :: scale_real, scale_whole
+  integer, parameter :: order = 3, weights(2, 2) = reshape([1, 2, 3, -4], [2, 2])
+  real(8), parameter :: third = 1d0 / 3
+  character(*), parameter :: greeting = 'it''s' // achar(9) // 'here'
+  type settings
+    integer :: steps = 7
+    real(8) :: span(0:1) = [0.5d0, 1.5d0]
+  end type
+  integer :: calls = 10
+  real :: history(2, 2) = reshape([1, 2, 3, 4], [2, 2])
+  interface scale
+    module procedure scale_real, scale_whole
+  end interface
+contains
+  subroutine scale_real(a, factor)
+    real(8), intent(inout) :: a(:, :)
+    real(8), intent(in), optional :: factor
+    calls = calls + 1
+    a = -a
+    if (present(factor)) a = -a * factor
+  end subroutine
+  subroutine scale_whole(n, a)
+    integer, value :: n
+    integer, intent(inout) :: a(n)
+    a = a * order
+    print *, 'scaled', n
+  end subroutine
+  function label(prefix, s, suffix)
+    character(*), intent(in) :: prefix, suffix
+    type(settings), intent(in) :: s
+    character(12) :: label
+    write (label, '(a,i0,a)') prefix, s%steps, suffix
+  end function
+end module
+
+logical function is_even()
+  common /shared/ count, total
+  total = total + count
+  is_even = mod(nint(total), 2) == 0
+end function
+";
+
+const MAIN: &str = "\
+program main
+  use solver
+  type(settings) :: s
+  real(8) :: a(4, 3)
+  integer :: k(6)
+  logical, external :: is_even
+  common /shared/ count, total
+  a = reshape([(i, i = 1, 12)], [4, 3])
+  k = [(i, i = 1, 6)]
+  print *, weights, third, greeting, calls, history
+  call scale(a(::2, 3:1:-2))
+  call scale(a(2:2, :), factor=10d0)
+  call scale(3, k(::2))
+  s%steps = s%steps + calls
+  count = 3
+  total = 1
+  print '(12f7.1)', a, s%span
+  print *, k, label('<', s, '>>'), is_even()
+  print *, total
+end program
+";
+
+fn run(folder: &Folder, line: &str) -> String {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]).current_dir(folder.path(""));
+    add_library_path(&mut command, &Runtime::get().unwrap().folder).unwrap();
+    Finished::from(command.output().unwrap()).with_status(0).stdout
+}
+
+#[test]
+fn a_module_stays_in_fortran() {
+    let folder = Folder::with(&[("solver.f90", SOLVER), ("main.f90", MAIN)]);
+    let expected = run(&folder, "gfortran solver.f90 main.f90 && ./a.out");
+    run(&folder, "gfortran -shared -fPIC solver.f90 -o libsolver.so");
+    assert_eq!(folder.fortlift("run main.f90 -I . -L . -l solver").with_status(0).stdout, expected);
+}
+
+#[test]
+fn the_main_program_stays_in_fortran() {
+    let folder = Folder::with(&[("solver.f90", SOLVER), ("main.f90", MAIN)]);
+    let expected = run(&folder, "gfortran solver.f90 main.f90 && ./a.out");
+    folder.fortlift("translate solver.f90 -o lifted").with_status(0);
+    let runtime = Runtime::get().unwrap();
+    let flags = shell_words::join(runtime.flags());
+    run(
+        &folder,
+        &format!(
+            "rustc lifted/src/lib.rs --emit=obj --crate-type=lib -Dwarnings -o solver.o {flags}"
+        ),
+    );
+    let library = runtime.folder.join(LIBRARY);
+    assert_eq!(
+        run(&folder, &format!("gfortran main.f90 solver.o '{}' && ./a.out", library.display())),
+        expected
+    );
+}
+
+#[test]
+fn c_takes_values_strings_descriptors_and_callbacks() {
+    let c = "
+        #include <ISO_Fortran_binding.h>
+        #include <string.h>
+        extern \"C\" {
+        double last(const CFI_cdesc_t *a) {
+          return *(double *)((char *)a->base_addr + (a->dim[0].extent - 1) * a->dim[0].sm);
+        }
+        int measure(const char *text, char extra, int *more) { return strlen(text) + extra + (more ? *more : 0); }
+        void apply_(float (*f)(float *), float *x) { *x = f(x); }
+        }";
+    let fortran = "\
+program main
+  use iso_c_binding
+  interface
+    real(c_double) function last(a) bind(c)
+      import
+      real(c_double), intent(in) :: a(:)
+    end function
+    integer(c_int) function length(text, extra, more) bind(c, name='measure')
+      import
+      character(kind=c_char), intent(in) :: text(*)
+      character(kind=c_char), value :: extra
+      integer(c_int), optional :: more
+    end function
+  end interface
+  real, external :: square
+  real(8) :: a(5) = [1, 2, 3, 4, 5]
+  x = 3
+  call apply(square, x)
+  print '(2f4.1,2i4)', last(a(4:1:-2)), x, length('abc' // c_null_char, 'A'), length(c_null_char, 'A', 1)
+end program
+real function square(x)
+  square = x * x
+end function
+";
+    let folder = Folder::with(&[("outside.cc", c), ("main.f90", fortran)]);
+    run(
+        &folder,
+        "c++ -shared -fPIC -I \"$(gfortran -print-file-name=include)\" outside.cc -o liboutside.so",
+    );
+    assert_eq!(
+        folder.fortlift("run main.f90 -L . -l outside").with_status(0).stdout,
+        " 2.0 9.0  68  66\n"
+    );
+}
+
+#[test]
+fn what_no_bridge_can_carry_is_refused() {
+    let program = "interface\nsubroutine grow(a)\nreal, allocatable :: a(:)\nend\nend interface\n\
+                   real, allocatable :: a(:)\ncall grow(a)\nend\n";
+    let folder = Folder::with(&[
+        ("main.f90", program),
+        ("uses.f90", "use broken\nend\n"),
+        ("broken.mod", "text"),
+    ]);
+    let (code, line, message) =
+        folder.fortlift("check main.f90 --format json").with_status(2).first_error();
+    assert_eq!((&*code, line), ("unsupported", 7));
+    assert!(message.contains("`grow`, where `a` is allocatable"), "{message}");
+    let (_, line, message) =
+        folder.fortlift("check uses.f90 -I . --format json").with_status(2).first_error();
+    assert!(line == 1 && message.contains("broken.mod"), "{message}");
+}
