@@ -1,7 +1,7 @@
 //! Matching actual arguments to dummies, and choosing among the specifics of a generic.
 
 use super::scope::{Symbol, suggest};
-use super::types::common_type;
+use super::types::{common_type, is_numeric};
 use super::{Analyser, Checked, Key};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
@@ -239,7 +239,12 @@ impl<'a> Analyser<'a> {
             return self.report(diagnostic);
         }
         self.warn("argument-mismatch", span, message);
-        Ok(Some(if rank == 0 { self.first_element(value) } else { value }))
+        Ok(Some(match (rank, super::types::zero(value.ty)) {
+            // Zero is zero in every numeric type, however many bytes the dummy reads.
+            (0, Some(zero)) if value == zero && is_numeric(ty) && is_numeric(zero.ty) => zero.converted(ty),
+            (0, _) => self.first_element(value),
+            _ => value,
+        }))
     }
 
     /// What an array stands for when a scalar dummy takes it.

@@ -113,8 +113,8 @@ impl Printer<'_> {
                 (format!("Boxed<{}>", self.element_type(ty)), format!("Boxed::of({value})"))
             }
             _ if is_boxed => {
-                (format!("Boxed<{}>", self.element_type(ty)), format!("Boxed::new(&{value})"))
-            }
+ let borrow = if ty == Type::Character { "&*" } else { "&" };
+ (format!("Boxed<{}>", self.element_type(ty)), format!("Boxed::new({borrow}{value})")) }
             _ if is_plain(ty) => (self.object_type(ty), format!("Var::new({value})")),
             _ => (self.value_type(ty), value),
         }
