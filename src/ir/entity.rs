@@ -174,6 +174,8 @@ pub struct Attributes {
     pub target: bool,
     pub contiguous: bool,
     pub volatile: bool,
+    /// An allocatable or an alias whose lower bounds are known to be 1 throughout the run.
+    pub starts_at_one: bool,
     /// Made by a transformation, not by the author.
     pub temporary: bool,
 }

@@ -165,6 +165,9 @@ impl Shapes<'_> {
     }
 
     fn first(&self, whole: &Expr, dimension: usize) -> Expr {
+        if whole.whole().is_some_and(|array| self.program[array].attributes.starts_at_one) {
+            return Expr::integer(1);
+        }
         let declared = match self.declared(whole) {
             Some(Shape::Explicit(bounds)) => Some(&bounds[dimension].lower),
             Some(Shape::Assumed(lower)) => Some(&lower[dimension]),

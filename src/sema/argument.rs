@@ -239,10 +239,13 @@ impl<'a> Analyser<'a> {
             return self.report(diagnostic);
         }
         self.warn("argument-mismatch", span, message);
-        Ok(Some(match (rank, super::types::zero(value.ty)) {
-            // Zero is zero in every numeric type, however many bytes the dummy reads.
-            (0, Some(zero)) if value == zero && is_numeric(ty) && is_numeric(zero.ty) => zero.converted(ty),
-            (0, _) => self.first_element(value),
+        // The dummy would read past a narrower value, so only the number itself can be meant.
+        let is_narrow = is_constant
+            && is_numeric(value.ty)
+            && self.type_layout(value.ty) < self.type_layout(ty);
+        Ok(Some(match rank {
+            0 if is_narrow && is_numeric(ty) && value.rank == 0 => value.converted(ty),
+            0 => self.first_element(value),
             _ => value,
         }))
     }

@@ -170,6 +170,7 @@ impl Structurer<'_> {
             statements
                 .extend(shared.into_iter().map(|label| Stmt::new(StmtKind::Label(label), span)));
         }
+        self.pull_arms(&mut statements);
         let (mut last_labels, mut next) = (Vec::new(), at_end);
         let mut is_last = true;
         for position in (0..statements.len()).rev() {
@@ -196,6 +197,51 @@ impl Structurer<'_> {
             };
         last_labels.retain(|label| self.wanted.get(label).is_some_and(|left| *left > 0));
         last_labels
+    }
+
+    /// Moves into an arm of `if` or `select` the statements that only its jump reaches, when they
+    /// end in a jump of their own.
+    fn pull_arms(&mut self, statements: &mut Block) {
+        let (mut chooser, mut position) = (None::<usize>, 0);
+        while position < statements.len() {
+            let is_cut_off = || {
+                statements[..position]
+                    .iter()
+                    .rfind(|earlier| earlier.kind != StmtKind::Nothing)
+                    .is_some_and(never_continues)
+            };
+            if let (&StmtKind::Label(label), Some(chooser)) = (&statements[position].kind, chooser)
+                && self.wanted.get(&label) == Some(&1)
+                && is_cut_off()
+            {
+                let rest = &statements[position + 1..];
+                let end = rest.iter().position(|later| {
+                    never_continues(later) || matches!(later.kind, StmtKind::Label(_))
+                });
+                let (before, after) = statements.split_at_mut(position);
+                let mut arm = None;
+                before[chooser].blocks_mut(&mut |body| {
+                    if body.last().is_some_and(|last| last.kind == StmtKind::Goto(label)) {
+                        arm = Some(body);
+                    }
+                });
+                if let Some((arm, end)) =
+                    arm.zip(end.filter(|&end| never_continues(&after[end + 1])))
+                {
+                    arm.pop_if(|jump| !silence(jump));
+                    arm.extend_from_slice(&after[1..=end + 1]);
+                    statements.drain(position..=position + end + 1);
+                    self.wanted.remove(&label);
+                    continue;
+                }
+            }
+            match &statements[position].kind {
+                StmtKind::If { arms, .. } if arms.len() > 1 => chooser = Some(position),
+                StmtKind::Select { .. } => chooser = Some(position),
+                _ => {}
+            }
+            position += 1;
+        }
     }
 
     /// Splits the items into runs that no jump crosses, and structures each.

@@ -11,6 +11,7 @@ mod jumps;
 mod lengths;
 mod lists;
 mod masked;
+mod origins;
 mod overlap;
 mod reduce;
 mod results;
@@ -35,6 +36,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
     let procedures: Vec<_> = program.procedures.iter().filter_map(is_defined).collect();
     procedures.iter().for_each(|&id| jumps::structure(program, id, &mut diagnostics));
     classes::narrow(program);
+    origins::mark(program);
     lengths::pass(program, &procedures, &mut diagnostics);
 
     let (effects, on_device) = (Effects::of(program), device_procedures(program));

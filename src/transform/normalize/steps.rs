@@ -168,6 +168,8 @@ impl Lowerer<'_> {
         }
         let mut alias = self.new_variable("value", value.ty);
         alias.storage = Storage::Alias;
+        alias.attributes.starts_at_one =
+            matches!(value.kind, ExprKind::Intrinsic(..) | ExprKind::ArrayConstructor(..));
         alias.shape = if value.rank > 0 { Shape::Deferred(value.rank) } else { Shape::Scalar };
         alias.length = (value.ty == Type::Character).then_some(Length::Assumed);
         let alias = self.program.variables.alloc(alias);
@@ -224,7 +226,50 @@ impl Lowerer<'_> {
         let indices: Vec<_> = ranges.iter().map(|range| range.index).collect();
         ranges.iter_mut().for_each(|range| range.operands_mut(&mut |bound, _| self.value(bound)));
         self.loops(ranges, order, |this| body(this, &positions));
+        if let Some(Step::Run(mut nest)) =
+            self.steps.pop_if(|_| !self.on_device && !indices.is_empty())
+        {
+            nest.blocks_mut(&mut |body| self.hoist_lower_bounds(body, &indices));
+            self.steps.push(Step::Run(nest));
+        }
         indices.into_iter().for_each(|index| self.close_index(index));
+    }
+
+    /// Reads descriptors before the loops, since stores in them could alias a descriptor for all
+    /// that the host's compiler knows.
+    fn hoist_lower_bounds(&mut self, body: &mut Block, indices: &[VarId]) {
+        let (mut varying, mut held) = (indices.to_vec(), Vec::<(Expr, Expr)>::new());
+        walk_statements(body, &mut |statement| match &statement.kind {
+            StmtKind::Block { variables, .. } => varying.extend(variables),
+            StmtKind::Associate { aliases, .. } => {
+                varying.extend(aliases.iter().map(|(alias, _)| *alias))
+            }
+            StmtKind::Loop(looped) => {
+                if let LoopControl::Counted(range) = &looped.control {
+                    varying.push(range.index);
+                }
+            }
+            _ => {}
+        });
+        walk_expressions_mut(body, &mut |expr, _| {
+            let is_fixed = |array: &&Expr| {
+                !self.may_be_absent(array)
+                    && varying.iter().all(|&variable| !expr.mentions(variable))
+            };
+            let array = expr
+                .argument("array")
+                .filter(|_| matches!(expr.kind, ExprKind::Intrinsic(Intrinsic::Lbound, _)));
+            let Some(array) = array.filter(is_fixed).and_then(Expr::whole) else { return };
+            if held.iter().all(|(asked, _)| asked != expr) {
+                let bound =
+                    self.scalar_temporary(&format!("{}_first", self.program[array].name), expr.ty);
+                self.emit(StmtKind::Assign { target: bound.clone(), value: expr.clone() });
+                held.push((expr.clone(), bound));
+            }
+            if let Some((_, bound)) = held.iter().find(|(asked, _)| asked == expr) {
+                *expr = bound.clone();
+            }
+        });
     }
 
     /// Loops over ranges in normal form, the first innermost.
