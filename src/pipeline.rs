@@ -99,6 +99,21 @@ impl Session {
         self.transform(program)
     }
 
+    /// The new text of each input, with its calls hoisted.
+    pub fn hoist(
+        &mut self,
+        inputs: &[Input],
+        options: &sema::Options,
+        read: ReadFile,
+    ) -> Option<Vec<Vec<u8>>> {
+        let files = self.parse(inputs, read)?;
+        let mut program = self.analyse(&files, options)?;
+        self.record(transform::normalize::run(&mut program))?;
+        let (texts, found) =
+            emit::fortran::files(&files, &program, &self.sources, options.real_kind);
+        self.record(found).map(|()| texts)
+    }
+
     pub fn emit(&self, program: &Program) -> Vec<GeneratedFile> {
         emit::project(program, &self.sources)
     }

@@ -45,6 +45,11 @@ fn main() {
         } else {
             add("run", prints_what_is_expected);
             add("verify", verifies);
+            if path.starts_with("corpus/column") {
+                add("round_trip", |path| {
+                    drop(call(&["verify", "--round-trip"], path).with_status(0))
+                });
+            }
             add("lints", has_no_warnings);
             add("comments", keeps_every_comment);
         }
@@ -80,6 +85,15 @@ fn snapshot(path: &Path) {
                 .map(|file| section(&file.path, &file.text)),
         ),
         Err(stopped) => shown.push(section("diagnostics", &stopped.to_string())),
+    }
+    if path.starts_with("corpus/column") {
+        let (hoisted, warnings) =
+            fortlift::pipeline::on_deep_stacks(1, || job.hoisted()).unwrap().unwrap();
+        for (old, new) in job.inputs.iter().zip(&hoisted.inputs) {
+            let patch = diffy::create_patch_bytes(&old.text, &new.text).to_bytes();
+            shown.push(section("--emit fortran", &String::from_utf8_lossy(&patch)));
+        }
+        shown.extend(warnings.iter().map(|warning| warning.brief()));
     }
     let snapshots = Path::new("../snapshots").join(path.parent().unwrap().file_name().unwrap());
     let name = path.file_stem().unwrap().to_str().unwrap();

@@ -99,7 +99,7 @@ fn a_single_precision_constant_fails_unless_the_user_allows_it() {
 
 #[test]
 fn a_kernel_that_nvrtc_refuses_fails_on_the_cpu_device_too() {
-    let change = ("extern \"C\"", "#ifdef __CUDACC_RTC__\n#error\n#endif\nextern \"C\"");
+    let change = ("__global__", "#ifdef __CUDACC_RTC__\n#error\n#endif\n__global__");
     assert_eq!(
         tampered("p.cuf", CUDA, "kernels", change, "").1.with_status(1).first_error().0,
         "nvrtc"

@@ -33,11 +33,11 @@ pub struct Review {
     sources: SourceFlags,
 }
 
-fn diff(path: &str, old: Option<&String>, new: Option<&String>) -> String {
-    let (old, new) = (old.map_or("", |text| text), new.map_or("", |text| text));
+fn diff<T: AsRef<[u8]>>(path: &str, old: Option<&T>, new: Option<&T>) -> String {
+    let [old, new] = [old, new].map(|text| String::from_utf8_lossy(text.map_or(&[], T::as_ref)));
     let mut options = DiffOptions::new();
     options.set_original_filename(format!("a/{path}")).set_modified_filename(format!("b/{path}"));
-    let patch = options.create_patch(old, new);
+    let patch = options.create_patch(&old, &new);
     PatchFormatter::new().with_color().fmt_patch(&patch).to_string()
 }
 

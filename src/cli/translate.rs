@@ -12,7 +12,8 @@ use serde_json::json;
 
 use super::flags::SourceFlags;
 use super::{Outcome, counted};
-use crate::project::output::{Change, Obstacle, Output};
+use crate::pipeline::Input;
+use crate::project::output::{Change, Files, Obstacle, Output};
 use crate::project::{Job, Status, Translation, skeleton};
 use crate::report::{Message, Position};
 
@@ -51,6 +52,9 @@ pub struct Translate {
     /// The project's folder.
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// `fortran` writes the sources with their calls hoisted, and nothing else changed.
+    #[arg(long, value_enum, default_value_t = Emit::Rust)]
+    emit: Emit,
     /// Write nothing; fail if the project is not up to date.
     #[arg(long, conflicts_with_all = ["force", "mark_conflicts"])]
     check: bool,
@@ -62,6 +66,28 @@ pub struct Translate {
     mark_conflicts: bool,
     #[command(flatten)]
     sources: SourceFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Emit {
+    Rust,
+    Fortran,
+}
+
+/// The hoisted sources, at their paths below the folder that holds them all.
+fn hoisted_files(job: &Job) -> Result<(Files, Vec<Message>)> {
+    let (hoisted, warnings) = job.hoisted()?;
+    let paths: Vec<PathBuf> =
+        job.inputs.iter().map(|input| Path::new(&input.path).canonicalize()).try_collect()?;
+    let root = paths[0]
+        .ancestors()
+        .skip(1)
+        .find(|folder| paths.iter().all(|path| path.starts_with(folder)))
+        .unwrap_or(Path::new("/"));
+    let file = |(path, input): (&PathBuf, Input)| {
+        Ok((path.strip_prefix(root)?.display().to_string(), input.text))
+    };
+    Ok((paths.iter().zip(hoisted.inputs).map(file).collect::<Result<_>>()?, warnings))
 }
 
 pub(super) fn output_of(flag: Option<PathBuf>, job: &Job) -> Result<Output> {
@@ -111,9 +137,17 @@ impl Translate {
     pub(super) fn execute(self) -> Result<Outcome> {
         let job = Job::single(self.sources.config()?)?;
         let output = output_of(self.output, &job)?;
-        let translation = job.translate()?;
-        let mut changes = output.changes(skeleton::project(&job, &translation)?)?;
-        let mut messages = translation.warnings();
+        let (mut changes, mut messages, fortran) = if self.emit == Emit::Fortran {
+            let (files, warnings) = hoisted_files(&job)?;
+            (output.changes(files)?, warnings, None)
+        } else {
+            let translation = job.translate()?;
+            (
+                output.changes(skeleton::project(&job, &translation)?)?,
+                translation.warnings(),
+                Some(fortran_of(&job, &translation)),
+            )
+        };
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         let folder = output.folder.display();
         if self.check && !paths.is_empty() {
@@ -141,7 +175,7 @@ impl Translate {
             return Ok(Outcome::new(Status::Rejected, obstacles).with_text("Nothing was written\n"));
         }
         if !self.check {
-            output.apply(&changes, Some(&fortran_of(&job, &translation)))?;
+            output.apply(&changes, fortran.as_ref())?;
         }
         let status = if obstacles.is_empty() { Status::Passed } else { Status::Failed };
         let resolve = |conflict: Message| {

@@ -17,7 +17,7 @@ use crate::project::device::Device;
 use crate::project::{Job, Status, write};
 use crate::source::Sources;
 use crate::verify::bundle::Bundle;
-use crate::verify::{Staging, Verdict, files};
+use crate::verify::{Prepared, Staging, Verdict, files, round_trip};
 
 /// A reference that takes longer than this is worth an optimised translation.
 const LONG_RUN: Duration = Duration::from_millis(250);
@@ -33,6 +33,9 @@ pub struct Verify {
     /// Verify the files of this translated project, with their hand edits.
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
+    /// Verify the Fortran of `translate --emit fortran` instead, under gfortran.
+    #[arg(long, conflicts_with = "project")]
+    round_trip: bool,
     /// Take part K of N of a bundle's programs, counted from 0.
     #[arg(long, value_name = "K/N", value_parser = summary::parse_shard)]
     shard: Option<(usize, usize)>,
@@ -54,6 +57,19 @@ pub(super) struct Verified {
     pub sources: Sources,
 }
 
+/// Keeps what was piped to us, for both sides to read.
+fn take_stdin(job: &Job, prepared: &Prepared) -> Result<()> {
+    if prepared.plan.reads_stdin
+        && job.config.run.stdin.is_none()
+        && !std::io::stdin().is_terminal()
+    {
+        let mut input = Vec::new();
+        std::io::stdin().read_to_end(&mut input)?;
+        write(&prepared.folder.join(files::STDIN), input)?;
+    }
+    Ok(())
+}
+
 pub(super) fn verify_job(
     job: &Job,
     project: Option<&Path>,
@@ -63,14 +79,8 @@ pub(super) fn verify_job(
     let scratch = tempfile::tempdir()?;
     let staging = Staging::new(job, project, scratch.path().to_owned())?;
     let prepared = &staging.prepared;
-    if takes_stdin
-        && prepared.plan.reads_stdin
-        && job.config.run.stdin.is_none()
-        && !std::io::stdin().is_terminal()
-    {
-        let mut input = Vec::new();
-        std::io::stdin().read_to_end(&mut input)?;
-        write(&prepared.folder.join(files::STDIN), input)?;
+    if takes_stdin {
+        take_stdin(job, prepared)?;
     }
     let baseline = prepared.baseline();
     let is_long = baseline.as_ref().is_ok_and(|baseline| baseline.plain.took > LONG_RUN);
@@ -120,6 +130,21 @@ impl Verify {
         self.run.apply(&mut config.run);
         self.verify.apply(&mut config)?;
         let job = Job::single(config)?;
+        if self.round_trip {
+            let scratch = tempfile::tempdir()?;
+            let prepared = round_trip::prepare(&job, scratch.path().to_owned())?;
+            take_stdin(&job, &prepared)?;
+            let verdict = prepared.verify(Device::Cpu)?;
+            let result =
+                if verdict.status == Status::Passed { "agrees with" } else { "FAILED against" };
+            let text = format!(
+                "The hoisted Fortran of {} {result} the original, under gfortran\n",
+                job.name
+            );
+            return Ok(Outcome::new(verdict.status, verdict.messages.clone())
+                .with_text(text)
+                .with("verdict", verdict));
+        }
         let mut verified = None;
         let entry = Entry::of(&job.name, job.lines(), || {
             let done =

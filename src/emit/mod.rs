@@ -2,6 +2,7 @@
 
 mod code;
 pub mod cuda;
+pub mod fortran;
 mod names;
 pub mod rust;
 mod wrap;

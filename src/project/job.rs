@@ -188,6 +188,21 @@ impl Job {
         Ok(digest(parts))
     }
 
+    /// The same job with its calls hoisted in the Fortran text, and the warnings about that.
+    pub fn hoisted(&self) -> Result<(Self, Vec<Message>)> {
+        let mut session = Session::default();
+        let texts = session
+            .hoist(&self.inputs, &self.config.sema_options()?, &read_include)
+            .ok_or_else(|| Stopped::rejecting(&session))?;
+        let inputs = self
+            .inputs
+            .iter()
+            .zip(texts)
+            .map(|(input, text)| Input { text, ..input.clone() })
+            .collect();
+        Ok((Self { inputs, ..self.clone() }, Message::all(&session.diagnostics, &session.sources)))
+    }
+
     /// Runs every stage before the printers.
     pub fn translate(&self) -> Result<Translation> {
         if !self.config.only.is_empty() {

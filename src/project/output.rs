@@ -11,20 +11,22 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use super::{Staged, read};
-use crate::emit::GeneratedFile;
 
 const BASE: &str = ".fortlift/generated";
 const FORTRAN: &str = ".fortlift/fortran.json";
+
+/// Paths within a project, with their content.
+pub type Files = Vec<(String, Vec<u8>)>;
 
 /// What the translation does to one file.
 pub struct Change {
     pub path: String,
     /// What is there now.
-    pub current: Option<String>,
+    pub current: Option<Vec<u8>>,
     /// What fortlift generates now; `None` if it no longer does.
-    generated: Option<String>,
+    generated: Option<Vec<u8>>,
     /// `generated` with the user's edits.
-    pub next: Option<String>,
+    pub next: Option<Vec<u8>>,
     pub obstacle: Option<Obstacle>,
 }
 
@@ -51,7 +53,10 @@ impl Change {
     /// The stretches of `next` between conflict markers.
     pub fn conflicts(&self) -> String {
         let mut inside = false;
-        let lines = self.next.iter().flat_map(|text| text.split_inclusive('\n'));
+        let lines = self
+            .next
+            .iter()
+            .flat_map(|text| text.lines_with_terminator().map(|line| line.to_str_lossy()));
         lines
             .filter(|line| {
                 let shown = inside || line.starts_with("<<<<<<<");
@@ -67,14 +72,14 @@ pub struct Output {
     pub folder: PathBuf,
 }
 
-fn text_at(path: &Path) -> Result<Option<String>> {
+fn text_at(path: &Path) -> Result<Option<Vec<u8>>> {
     ensure!(!path.is_dir(), "{} is a folder, where a file should go", path.display());
-    path.exists().then(|| Ok(read(path)?.to_str_lossy().into_owned())).transpose()
+    path.exists().then(|| read(path)).transpose()
 }
 
 impl Output {
     /// The files whose generated text has changed or that are missing. Nothing is written.
-    pub fn changes(&self, files: Vec<GeneratedFile>) -> Result<Vec<Change>> {
+    pub fn changes(&self, files: Files) -> Result<Vec<Change>> {
         let base_folder = self.folder.join(BASE);
         let earlier = walkdir::WalkDir::new(&base_folder)
             .into_iter()
@@ -92,8 +97,8 @@ impl Output {
                 None,
             ))
         });
-        let all: BTreeMap<String, Option<String>> =
-            earlier.chain(files.into_iter().map(|file| (file.path, Some(file.text)))).collect();
+        let all: BTreeMap<String, Option<Vec<u8>>> =
+            earlier.chain(files.into_iter().map(|(path, text)| (path, Some(text)))).collect();
         let mut changes = Vec::new();
         for (path, generated) in all {
             let (base, current) =
@@ -104,7 +109,7 @@ impl Output {
                     (generated.clone(), None)
                 }
                 (Some(base), Some(current), Some(generated)) => {
-                    match diffy::merge(base, current, generated) {
+                    match diffy::merge_bytes(base, current, generated) {
                         Ok(merged) => (Some(merged), None),
                         Err(marked) => (Some(marked), Some(Obstacle::Conflict)),
                     }
@@ -125,7 +130,7 @@ impl Output {
     /// The Fortran files, by path, as they were when the output was last accepted.
     pub fn fortran(&self) -> Result<BTreeMap<String, String>> {
         let lines: BTreeMap<String, Vec<String>> = match text_at(&self.folder.join(FORTRAN))? {
-            Some(text) => serde_json::from_str(&text)?,
+            Some(text) => serde_json::from_slice(&text)?,
             None => BTreeMap::new(),
         };
         Ok(lines.into_iter().map(|(path, lines)| (path, lines.concat())).collect())
@@ -144,7 +149,7 @@ impl Output {
                 (self.base_of(&change.path), &change.generated),
             ] {
                 match text {
-                    Some(text) => staged.extend(Staged::new(&path, text.as_bytes())?),
+                    Some(text) => staged.extend(Staged::new(&path, text)?),
                     None => removed.extend(path.exists().then_some(path)),
                 }
             }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use askama::Template;
 
+use super::output::Files;
 use super::{Job, Translation};
 use crate::emit::GeneratedFile;
 
@@ -47,7 +48,7 @@ fn package_name(job: &Job, translation: &Translation) -> String {
 }
 
 /// A Cargo project that needs nothing from fortlift.
-pub fn project(job: &Job, translation: &Translation) -> Result<Vec<GeneratedFile>> {
+pub fn project(job: &Job, translation: &Translation) -> Result<Files> {
     let mut files = translation.files();
     let is_library = files.iter().any(|file| file.path == "src/lib.rs");
     let has_kernels = files.iter().any(|file| file.path.ends_with(".cu"));
@@ -65,5 +66,5 @@ pub fn project(job: &Job, translation: &Translation) -> Result<Vec<GeneratedFile
         add("build.rs", BuildScript { flags: &flags }.render()? + "\n");
     }
     RUNTIME.iter().for_each(|&(path, text)| add(path, text.to_owned()));
-    Ok(files)
+    Ok(files.into_iter().map(|file| (file.path, file.text.into_bytes())).collect())
 }

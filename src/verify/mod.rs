@@ -10,6 +10,7 @@ mod judge;
 mod output;
 mod prepare;
 mod reference;
+pub mod round_trip;
 mod tolerance;
 mod trace;
 

@@ -14,6 +14,7 @@ mod fuse;
 mod hoist;
 mod kernel;
 mod mapping;
+mod outline;
 mod privatise;
 mod rewrite;
 mod scope;
@@ -23,6 +24,8 @@ mod temporaries;
 mod work_arrays;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use outline::{HoistedCall, hoisted_calls};
 
 use crate::analysis::*;
 use crate::diagnostic::Diagnostic;
@@ -37,26 +40,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
     if !program.procedures.values().any(has_device_code) {
         return Vec::new();
     }
-    let effects = Effects::of(program);
-    let declared = program.modules.values().flat_map(|module| &module.declares);
-    let mut offloader = Offloader {
-        facts: StorageFacts::of(program, &effects),
-        declared: declared.filter_map(|clause| clause.data.root()).collect(),
-        captured: program
-            .procedures
-            .iter()
-            .flat_map(|(id, _)| effects.nonlocals(id))
-            .copied()
-            .collect(),
-        effects,
-        program,
-        summaries: Summaries::default(),
-        bodies: FxHashMap::default(),
-        authored: FxHashMap::default(),
-        saved: Variables::default(),
-        census: FxHashMap::default(),
-        diagnostics: Vec::new(),
-    };
+    let mut offloader = Offloader::new(program);
     offloader.close_device_procedures();
     let hosts: Vec<_> = offloader
         .program
@@ -134,7 +118,30 @@ impl Region {
     }
 }
 
-impl Offloader<'_> {
+impl<'a> Offloader<'a> {
+    fn new(program: &'a mut Program) -> Self {
+        let effects = Effects::of(program);
+        let declared = program.modules.values().flat_map(|module| &module.declares);
+        Self {
+            facts: StorageFacts::of(program, &effects),
+            declared: declared.filter_map(|clause| clause.data.root()).collect(),
+            captured: program
+                .procedures
+                .iter()
+                .flat_map(|(id, _)| effects.nonlocals(id))
+                .copied()
+                .collect(),
+            effects,
+            program,
+            summaries: Summaries::default(),
+            bodies: FxHashMap::default(),
+            authored: FxHashMap::default(),
+            saved: Variables::default(),
+            census: FxHashMap::default(),
+            diagnostics: Vec::new(),
+        }
+    }
+
     fn uses(&self) -> Uses<'_> {
         Uses { program: self.program, summaries: &self.summaries }
     }

@@ -18,7 +18,10 @@ pub fn files(original: &Original, sites: &[Site]) -> Vec<Vec<u8>> {
     generics::separate(&mut drafts, original.program);
     cuda::rewrite(&mut drafts);
     for site in sites {
-        site.calls(false).for_each(|call| drafts[site.file].insert_before(site.first, call));
+        site.mark()
+            .into_iter()
+            .chain(site.calls(false))
+            .for_each(|call| drafts[site.file].insert_before(site.first, call));
         site.calls(true).for_each(|call| drafts[site.file].insert_after(site.last, call));
     }
     drafts.iter().map(|draft| print(draft, original.sources)).collect()

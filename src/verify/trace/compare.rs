@@ -158,25 +158,28 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// Gives the number of values compared in each region, and the first divergence.
+    /// Gives the number of values compared in each region that was reached, and the first divergence.
     pub fn run(&self, translation: &Trace) -> (BTreeMap<usize, usize>, Option<Divergence>) {
-        let points: BTreeMap<u32, (usize, &Variable)> = (self.regions.iter().enumerate())
-            .flat_map(|(index, region)| {
-                region.variables.iter().map(move |variable| (variable.point, (index, variable)))
-            })
-            .collect();
-        let mut counts = BTreeMap::new();
-        for (&key @ (point, call, _), expected) in self.reference.0.iter().filter(|(key, _)| key.2)
-        {
-            let (Some(&(index, variable)), Some(found)) =
-                (points.get(&point), translation.0.get(&key))
+        let regions = || self.regions.iter().enumerate();
+        let variables = regions().flat_map(|(index, region)| {
+            region.variables.iter().map(move |variable| (index, variable))
+        });
+        let points: BTreeMap<u32, _> =
+            variables.flat_map(|found| found.1.points().map(move |point| (point, found))).collect();
+        let markers: BTreeMap<u32, usize> =
+            regions().filter_map(|(index, region)| Some((region.marker?, index))).collect();
+        let mut counts: BTreeMap<usize, usize> =
+            self.reference.0.keys().filter_map(|key| Some((*markers.get(&key.0)?, 0))).collect();
+        for (&key @ (point, call, is_after), expected) in &self.reference.0 {
+            // From here on, both sides can be right and differ.
+            if markers.get(&point).is_some_and(|&index| self.regions[index].is_order_dependent) {
+                break;
+            }
+            let (true, Some(&(index, variable)), Some(found)) =
+                (is_after, points.get(&point), translation.0.get(&key))
             else {
                 continue;
             };
-            // From here on, both sides can be right and differ.
-            if self.regions[index].is_order_dependent {
-                break;
-            }
             let is_timed = self.elsewhere.is_some_and(|other| {
                 other.0.get(&key).is_none_or(|record| record.data != expected.data)
             });
@@ -202,11 +205,16 @@ impl Comparison<'_> {
         [expected, found]: [&Record; 2],
         [expected_before, found_before]: [&[u8]; 2],
     ) -> Result<usize, Box<Divergence>> {
-        let Variable { name, element, .. } = variable;
+        let Variable { element, array, point, .. } = variable;
+        let name = &format!("{}{}", array.as_deref().unwrap_or(""), variable.name);
+        let shown = match array {
+            Some(array) => format!("{array}(lbound+{}){}", key.0 - point, variable.name),
+            None => name.clone(),
+        };
         let divergence = |subscripts, expected, found| Divergence {
             region,
             call: key.1,
-            variable: name.clone(),
+            variable: shown.clone(),
             subscripts,
             expected,
             found,

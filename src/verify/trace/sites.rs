@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Element, Region, Site, Variable};
+use super::{Element, Guard, Region, Site, Variable, current_element};
 use crate::analysis::{Effects, walk_calls};
 use crate::ir::{
     Access, AtomicKind, Callee, DataAction, DeviceStmt, Expr, ExprKind, Indirection, ProcId,
@@ -93,10 +93,17 @@ impl<'a> Finder<'a> {
                 .collect();
             let (mut variables, mut guards) = (Vec::new(), Vec::new());
             for (name, (element, tests)) in traced {
-                variables.push(Variable { name, point: self.points, element });
+                let array = tests.iter().find_map(|guard| {
+                    if let Guard::EachElement(array) = guard { Some(array.clone()) } else { None }
+                });
+                let name = name[array.as_deref().map_or(0, |array| current_element(array).len())..]
+                    .to_owned();
+                let variable = Variable { name, point: self.points, element, array };
+                self.points = variable.points().end;
+                variables.push(variable);
                 guards.push(tests);
-                self.points += 1;
             }
+            self.points += 1;
             let kernel = match &region.kind {
                 StmtKind::Device(device) => match &**device {
                     DeviceStmt::Chevron { call, .. } => {
@@ -113,6 +120,7 @@ impl<'a> Finder<'a> {
                 is_order_dependent: self
                     .is_order_dependent(std::slice::from_ref(region), &mut FxHashSet::default()),
                 variables,
+                marker: (is_apart && !is_pure).then_some(self.points - 1),
             };
             self.sites.push(Site {
                 region,
@@ -191,6 +199,7 @@ impl<'a> Finder<'a> {
                     _ => operand,
                 };
                 let is_shared = whole.rank > 0
+                    || whole.parent().is_some_and(|record| record.parent().is_some())
                     || whole.whole().is_some_and(|scalar| {
                         matches!(program[scalar].space, Space::Device | Space::Managed)
                     });
@@ -202,7 +211,7 @@ impl<'a> Finder<'a> {
     }
 
     /// The text of a whole numeric variable or component, with its type and its guards.
-    fn describe(&self, target: &Expr) -> Option<(String, (Element, Vec<String>))> {
+    fn describe(&self, target: &Expr) -> Option<(String, (Element, Vec<Guard>))> {
         let element = match target.ty {
             Type::Integer(_) => Element::Integer,
             Type::Logical(_) => Element::Logical,
@@ -214,11 +223,19 @@ impl<'a> Finder<'a> {
         Some((self.spell(target, &mut guards)?, (element, guards)))
     }
 
-    fn spell(&self, designator: &Expr, guards: &mut Vec<String>) -> Option<String> {
+    fn spell(&self, designator: &Expr, guards: &mut Vec<Guard>) -> Option<String> {
         let (variable, prefix) = match &designator.kind {
             ExprKind::Variable(variable) => (&self.program[*variable], String::new()),
             ExprKind::Member(record, member) if record.rank == 0 => {
                 (&self.program[*member], self.spell(record, guards)? + "%")
+            }
+            ExprKind::Element(records, indices)
+                if indices.len() == 1 && matches!(designator.ty, Type::Derived(_)) =>
+            {
+                let array = self.spell(records, guards)?;
+                let is_first = guards.iter().all(|guard| matches!(guard, Guard::If(_)));
+                guards.push(Guard::EachElement(array.clone()));
+                return is_first.then(|| current_element(&array));
             }
             _ => return None,
         };
@@ -228,11 +245,11 @@ impl<'a> Finder<'a> {
             return None;
         }
         let text = prefix + &variable.name.to_lowercase();
-        guards.extend(variable.attributes.optional.then(|| format!("present({text})")));
+        guards.extend(variable.attributes.optional.then(|| Guard::If(format!("present({text})"))));
         match variable.indirection {
             Indirection::Direct => {}
-            Indirection::Allocatable => guards.push(format!("allocated({text})")),
-            Indirection::Pointer => guards.push(format!("associated({text})")),
+            Indirection::Allocatable => guards.push(Guard::If(format!("allocated({text})"))),
+            Indirection::Pointer => guards.push(Guard::If(format!("associated({text})"))),
         }
         Some(text)
     }
