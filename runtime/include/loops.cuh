@@ -1,5 +1,5 @@
 
-// Parallel loops, teams and reductions. Each loop strides by the whole grid, so any grid is correct.
+// Parallel loops, teams and reductions. Each loop shares its iterations among whatever grid it gets.
 namespace fortlift {
 
 template <class I> FORTLIFT_INLINE I trips(I first, Same<I> last, Same<I> step = 1) {
@@ -22,7 +22,17 @@ template <class I, Event Next> struct Share {
   template <class A, class B, class C = int> FORTLIFT_INLINE auto name(A first, B last, C step = 1) { \
     return Share<decltype(first + last + step), next_iteration>(first, last, step, blockIdx.axis * blockDim.axis + threadIdx.axis, gridDim.axis * blockDim.axis); \
   }
-FORTLIFT_AXIS(along_x, x) FORTLIFT_AXIS(along_y, y) FORTLIFT_AXIS(along_z, z)
+FORTLIFT_AXIS(along_x, x) FORTLIFT_AXIS(along_z, z)
+
+// Each block takes a run of neighbouring iterations, whose data a stencil then finds in its cache.
+template <class A, class B, class C = int> FORTLIFT_INLINE auto along_y(A first, B last, C step = 1) {
+  using I = decltype(first + last + step);
+  const I count = trips<I>(first, last, step), threads = gridDim.y * blockDim.y;
+  const I run = (count <= threads ? 1 : (count - 1) / threads + 1) * I(blockDim.y);
+  Share<I, next_iteration> share(first, last, step, blockIdx.y * run + threadIdx.y, blockDim.y);
+  share.remaining = min(share.remaining, run - I(threadIdx.y));
+  return share;
+}
 
 // A team is a row of a block: part of a warp, or the whole block.
 inline constexpr int team_size = FORTLIFT_TEAM;

@@ -58,7 +58,7 @@ struct Context {
   char* printed;
   char* partials;
 };
-inline constexpr unsigned failure_capacity = 256, print_capacity = 8 << 20, most_reducing_blocks = 4096;
+inline constexpr unsigned failure_capacity = 256, print_capacity = 8 << 20, most_reducing_blocks = 1 << 15;
 
 #ifdef __CUDACC__
 

@@ -19,7 +19,7 @@ pub(crate) struct Context {
 pub const POISON: u8 = 0xff;
 pub(super) const FAILURE_CAPACITY: usize = 256;
 pub(super) const PRINT_CAPACITY: usize = 8 << 20;
-pub(super) const MOST_REDUCING_BLOCKS: u64 = 4096;
+pub(super) const MOST_REDUCING_BLOCKS: u64 = 1 << 15;
 pub(super) const MOST_REDUCTIONS: usize = 128;
 
 impl Context {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::mirror::Mirror;
-use super::residence::{Datum, begin_staging, end_staging};
+use super::residence::{Datum, PRISTINE, begin_staging, end_staging};
 use super::{device, fail, here};
 use crate::failure::{Site, argument_at};
 use crate::memory::{Data, Place};
@@ -58,13 +58,13 @@ impl Named {
     fn find_or_create(&self) -> (Rc<Mirror>, bool) {
         self.find().map(|mirror| (mirror, false)).unwrap_or_else(|| {
             let Datum { place, range } = &self.datum;
-            (self.adopt(Mirror::new(range.clone(), place.info, || self.name())), true)
+            let create = || Rc::new(Mirror::new(range.clone(), place.info, || self.name()));
+            (self.adopt(self.datum.take_managed().unwrap_or_else(create)), true)
         })
     }
 
     #[inline]
-    fn adopt(&self, mirror: Mirror) -> Rc<Mirror> {
-        let mirror = Rc::new(mirror);
+    fn adopt(&self, mirror: Rc<Mirror>) -> Rc<Mirror> {
         self.datum.place.owner.iter().filter(|_| self.datum.place.rank == 0).for_each(|o| o.list());
         self.datum.residence().mapped.borrow_mut().push(mirror.clone());
         device().epoch.set(device().epoch.get() + 1);
@@ -74,9 +74,12 @@ impl Named {
     #[inline]
     fn release(&self, mirror: &Rc<Mirror>) {
         self.datum.residence().mapped.borrow_mut().retain(|other| !Rc::ptr_eq(other, mirror));
+        self.datum.residence().clear(PRISTINE);
+        device().epoch.set(device().epoch.get() + 1);
     }
 
     fn zero(&self, mirror: &Mirror) {
+        self.datum.residence().clear(PRISTINE);
         let zeros = vec![0u8; mirror.host.len()];
         mirror.claim(&mirror.host);
         // SAFETY: both hold this many bytes, and `claim` has made way.
@@ -184,7 +187,11 @@ impl Drop for Region {
         for Held { named, mirror, copies_out, .. } in &self.0 {
             let mapped = &named.datum.residence().mapped;
             let is_live = mapped.borrow().iter().any(|other| Rc::ptr_eq(other, mirror));
-            if *copies_out && is_live && is_unreferenced(mirror) {
+            if is_live
+                && is_unreferenced(mirror)
+                && !named.datum.retain(mirror, *copies_out)
+                && *copies_out
+            {
                 super::SITE.set(named.site);
                 waits |= named.datum.download_from(mirror);
             }
@@ -226,7 +233,7 @@ impl Enter {
             named.fail("already-present", "is already present on the device");
         }
         let address = super::Operands::default().address(memory, true, "the device memory");
-        named.adopt(Mirror::over(named.datum.range.clone(), address)).dynamic.set(1);
+        named.adopt(Rc::new(Mirror::over(named.datum.range.clone(), address))).dynamic.set(1);
     }
 }
 
@@ -257,7 +264,10 @@ impl Exit {
         let count = if self.finalizes { 0 } else { mirror.dynamic.get().saturating_sub(1) };
         mirror.dynamic.set(count);
         if is_unreferenced(&mirror) {
-            if copies_out && named.datum.download_from(&mirror) {
+            if !named.datum.retain(&mirror, copies_out)
+                && copies_out
+                && named.datum.download_from(&mirror)
+            {
                 device().wait();
             }
             named.release(&mirror);
@@ -292,7 +302,7 @@ impl Update {
         // Deep copy keeps a component current by itself when no directive has mapped it.
         let is_component = !datum.place.descriptor.is_null()
             && crate::memory::Allocation::containing(datum.place.descriptor.cast()).is_some();
-        let is_optional = self.if_present || is_component || datum.is_current_on_device();
+        let is_optional = self.if_present || is_component || datum.is_managed();
         let Some(mirror) = (if is_optional { named.find() } else { Some(named.require()) }) else {
             return self;
         };
@@ -337,7 +347,7 @@ impl HostData {
                 begin_staging(named.datum, mirror);
                 self.staged += 1;
             }
-            None if !self.if_present && !datum.is_current_on_device() => drop(named.require()),
+            None if !self.if_present && !datum.is_managed() => drop(named.require()),
             _ => {}
         }
         self

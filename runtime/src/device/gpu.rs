@@ -153,7 +153,8 @@ impl Gpu {
         });
         let (variant, function) = &variants[position];
         let pointer = |word: &u64| std::ptr::from_ref(word).cast_mut().cast::<c_void>();
-        let mut pointers: Vec<_> = variant.passed(arguments).map(pointer).collect();
+        let mut pointers = Vec::with_capacity(arguments.words.len());
+        pointers.extend(variant.passed(arguments).map(pointer));
         let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], team, mut shared_bytes } =
             *geometry;
         if let Space::Shared(bytes) = arguments.team_space {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::backend::{Geometry, MOST_REDUCING_BLOCKS};
-use super::kernel::{Kernel, Mapping};
+use super::kernel::{Kernel, Mapping, Passing};
 
 /// What the geometry depends on.
 #[derive(Clone, Copy)]
@@ -88,14 +88,17 @@ pub(super) fn choose(
 
     let mut grid = [0, 1, 2].map(|axis| counts[axis].div_ceil(block[axis]).min(LARGEST_GRID[axis]));
     let mut most_blocks = (most_threads / total(block)).max(1);
+    let resident = machine.resident_threads / total(block);
+    // Threads that do little gain from several iterations each, which along y are neighbours.
+    let arrays =
+        kernel.parameters.iter().filter(|one| matches!(one.passing, Passing::Array(_))).count();
     if kernel.reduces {
-        let resident = machine.resident_threads / total(block);
-        most_blocks = most_blocks.min(2 * resident).min(MOST_REDUCING_BLOCKS);
-    } else if !kernel.has_thread_loops {
-        // Light threads gain from taking several iterations each.
-        most_blocks = most_blocks.min(32 * machine.resident_threads / total(block));
+        let wanted = if grid[1] > 1 { total(grid) / 8 } else { 0 };
+        most_blocks = most_blocks.min(wanted.max(2 * resident)).min(MOST_REDUCING_BLOCKS);
+    } else if !kernel.has_thread_loops && arrays < 3 {
+        most_blocks = most_blocks.min((total(grid) / 4).max(4 * resident));
     }
-    for axis in [2, 1, 0] {
+    for axis in [1, 2, 0] {
         let others = total(grid) / grid[axis];
         let allowed = (most_blocks / others).clamp(1, grid[axis]);
         // The fewest blocks that need no more passes.

@@ -148,6 +148,9 @@ impl Launch {
 
         let mut binding = Binding::default();
         binding.arguments.is_narrow = true;
+        binding.arguments.words.reserve(11 * operands.len());
+        binding.arguments.lengths.reserve(operands.len());
+        binding.reaches.reserve(operands.len());
         for (parameter, operand) in kernel.parameters.iter().zip(operands) {
             let before = binding.arguments.words.len();
             let reach = binding.bind(parameter, operand.place(), locate);

@@ -11,7 +11,7 @@ pub(crate) struct Mirror {
     pub(crate) host: Range<usize>,
     address: Cell<Address>,
     /// Whether its memory is the pool's rather than another mirror's.
-    owns_memory: bool,
+    pub(super) owns_memory: bool,
     pub(super) structured: Cell<u32>,
     pub(super) dynamic: Cell<u32>,
     /// The batch that last took an upload, and the host addresses that those span.
@@ -99,6 +99,14 @@ impl Mirror {
         self.queued.set((batch, start, end));
     }
 
+    /// Starts the batch if that writes to it, so that the next copy can read from it.
+    #[inline]
+    pub(super) fn settle(&self) {
+        if self.queued.get().0 == device().batch() {
+            device().send();
+        }
+    }
+
     /// Call after queueing them.
     #[inline]
     pub(super) fn note_batch(&self) {
@@ -169,9 +177,7 @@ impl Drop for Mirror {
     fn drop(&mut self) {
         let device = device();
         device.epoch.set(device.epoch.get() + 1);
-        if self.queued.get().0 == device.batch() {
-            device.send();
-        }
+        self.settle();
         if self.owns_memory {
             device.checks.inspect(|checks| checks.freed(self.address.get()));
             let padding = self.host.start % ALIGNMENT;

@@ -22,6 +22,7 @@ mod operations;
 mod pool;
 mod printing;
 mod residence;
+mod retention;
 mod transfer;
 mod variant;
 
@@ -51,17 +52,32 @@ pub(crate) struct Device {
     pool: RefCell<pool::Pool>,
     transfers: RefCell<transfer::Transfers>,
     checks: Option<&'static checks::Checks>,
+    /// Whether redundant transfers are spared. The cpu device's checks watch every one.
+    retains: bool,
     /// Advances whenever a descriptor on the device may have gone out of date.
     epoch: Cell<u64>,
     /// The error that `cudaGetLastError` will give.
     pub(crate) last_error: Cell<i32>,
 }
 
-thread_local! {
-    static STARTED: Cell<Option<&'static Device>> = const { Cell::new(None) };
-    /// The directive or launch in progress, or else the latest.
-    static SITE: Cell<Site> = const { Cell::new(Location::caller()) };
+/// A static that is quicker to reach than a thread-local.
+struct HostThread<T>(T);
+
+// SAFETY: a translated program has one host thread.
+unsafe impl<T> Sync for HostThread<T> {}
+
+impl<T> std::ops::Deref for HostThread<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
 }
+
+static STARTED: HostThread<Cell<Option<&'static Device>>> = HostThread(Cell::new(None));
+/// The directive or launch in progress, or else the latest.
+static SITE: HostThread<Cell<Site>> = HostThread(Cell::new(Location::caller()));
 
 /// Starts the device on first use.
 #[inline]
@@ -92,6 +108,7 @@ fn start() -> &'static Device {
         transfers: RefCell::new(transfer::Transfers::new(&*backend)),
         backend,
         checks,
+        retains: is_gpu || checks.is_none(),
         epoch: Cell::new(0),
         last_error: Cell::new(0),
     }));

@@ -7,7 +7,7 @@ use super::deep_copy::Walk;
 use super::device;
 use super::kernel::Usage;
 use super::mirror::Mirror;
-use super::residence::Datum;
+use super::residence::{Datum, PRISTINE};
 use crate::memory::Place;
 
 /// Drop it once the work has been started.
@@ -28,6 +28,9 @@ impl Operands {
         let label = || format!("`{name}`");
         let mirror = if let Some(mapped) = datum.residence().find(&datum.range) {
             datum.unstage();
+            if usage.writes() {
+                datum.residence().clear(PRISTINE);
+            }
             if let Some(checks) = device().checks {
                 checks.mapped(&mapped);
                 if usage.writes() {

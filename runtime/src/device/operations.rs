@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::kernel::Usage;
 use super::mirror::{Mirror, contiguous_depth, runs};
-use super::residence::Datum;
+use super::residence::{Datum, PRISTINE};
 use super::{Kernel, KernelFile, Operands, Parameter, device, here};
 use crate::memory::{Category, Data, Dim, Place};
 
@@ -130,6 +130,10 @@ fn copy((target, to_mirror): End, (source, from_mirror): End) {
         }
     }
     to_mirror.inspect(|mirror| mirror.note_batch());
+    if to_mirror.is_some() && from_mirror.is_some() {
+        // Nor may a later copy in the batch write the source.
+        device.send();
+    }
 }
 
 /// Copies between arrays of one shape and type if the device has a part in it. Says whether it did.
@@ -219,7 +223,7 @@ fn fill_on_device(target: &Place, value: &[u8]) -> Option<()> {
     Some(())
 }
 
-/// Does a whole-array `sum`, `maxval` or `minval` on the device if only the device has the array's
+/// Does a whole-array `sum`, `maxval` or `minval` of a `device` array there if only it has the
 /// value. Says whether it did.
 #[track_caller]
 pub(crate) fn try_reduce(name: &str, array: &Place, result: &mut [u8]) -> bool {
@@ -235,7 +239,8 @@ pub(crate) fn try_reduce(name: &str, array: &Place, result: &mut [u8]) -> bool {
         .owner
         .as_ref()
         .is_some_and(|owner| owner.bytes >= SHORTEST && owner.residence.is_managed())
-        && Datum::of(array.clone()).is_some_and(|datum| datum.is_newer_on_device());
+        && Datum::of(array.clone())
+            .is_some_and(|datum| datum.is_newer_on_device() && datum.prefers_device());
     let (Some(operator), true) = (operator, is_there) else { return false };
     let Some(merged) = in_three_dimensions(array) else { return false };
     here();
@@ -311,6 +316,7 @@ pub fn store_staged(place: &Place, bytes: &[u8]) {
     match datum.residence().find(&datum.range).filter(|mirror| mirror.covers(&datum.range)) {
         Some(mirror) => {
             datum.unstage();
+            datum.residence().clear(PRISTINE);
             copy((place, Some(&mirror)), (&source, None));
         }
         None => datum.place.assign(&source),

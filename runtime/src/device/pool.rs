@@ -32,7 +32,9 @@ pub(crate) fn free_memory() -> usize {
     let pool = device.pool.borrow();
     let small = pool.small.iter().enumerate().map(|(class, blocks)| blocks.len() << class);
     let large = pool.large.iter().map(|(size, blocks)| size * blocks.len());
-    device.backend.memory().0 + small.chain(large).sum::<usize>()
+    device.backend.memory().0
+        + small.chain(large).sum::<usize>()
+        + super::retention::retained_bytes()
 }
 
 impl Device {
@@ -61,6 +63,7 @@ impl Device {
 
     fn take_fresh(&self, bytes: usize) -> Option<Address> {
         self.backend.allocate(bytes).or_else(|| {
+            super::retention::evict();
             self.trim();
             self.backend.allocate(bytes)
         })

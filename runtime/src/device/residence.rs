@@ -13,7 +13,7 @@ use super::{device, here};
 use crate::memory::{Allocation, Dim, Place};
 
 /// The managed mirror is newer than the host.
-const HOST_STALE: u8 = 1;
+pub(super) const HOST_STALE: u8 = 1;
 /// A download has not landed yet.
 const ARRIVING: u8 = 2;
 /// Inside `host_data`, the host's array stands for a mirror.
@@ -21,9 +21,11 @@ const STAGED: u8 = 4;
 /// The checks want to hear of host reads.
 const SUSPECT: u8 = 8;
 /// The managed mirror is current.
-const DEVICE_CURRENT: u8 = 16;
+pub(super) const DEVICE_CURRENT: u8 = 16;
 /// It holds descriptors whose device copies are taken to be current.
 const WATCHED: u8 = 32;
+/// A directive's mirror of all of it has the host's value.
+pub(super) const PRISTINE: u8 = 64;
 
 /// Stale allocations up to this size all come home when the host reads one.
 const SMALL: usize = 16 << 10;
@@ -34,9 +36,13 @@ pub struct Residence {
     /// CUDA Fortran device data, which assignments and reductions leave on the device.
     pub(super) prefers_device: Cell<bool>,
     is_page_locked: Cell<bool>,
+    has_escaped: Cell<bool>,
     /// Made by directives. The most recently named is last.
     pub(super) mapped: RefCell<Vec<Rc<Mirror>>>,
-    managed: RefCell<Option<Rc<Mirror>>>,
+    pub(super) managed: RefCell<Option<Rc<Mirror>>>,
+    /// Whether the managed mirror is only left over from a directive, and may be evicted.
+    pub(super) is_retained: Cell<bool>,
+    pub(super) is_a_retainer: Cell<bool>,
 }
 
 /// One variable of a `host_data` region.
@@ -59,15 +65,18 @@ thread_local! {
 }
 
 impl Residence {
-    fn has(&self, flags: u8) -> bool {
+    #[inline]
+    pub(super) fn has(&self, flags: u8) -> bool {
         self.state.get() & flags != 0
     }
 
-    fn set(&self, flags: u8) {
+    #[inline]
+    pub(super) fn set(&self, flags: u8) {
         self.state.set(self.state.get() | flags);
     }
 
-    fn clear(&self, flags: u8) {
+    #[inline]
+    pub(super) fn clear(&self, flags: u8) {
         self.state.set(self.state.get() & !flags);
     }
 
@@ -141,6 +150,11 @@ impl Datum {
         self.hooked().is_some() && self.residence().has(DEVICE_CURRENT)
     }
 
+    /// Whether kernels have used it with no directive, as in a program for managed memory.
+    pub(super) fn is_managed(&self) -> bool {
+        self.residence().managed.borrow().is_some() && !self.residence().is_retained.get()
+    }
+
     pub(super) fn prefers_device(&self) -> bool {
         self.hooked().is_some() && self.residence().prefers_device.get()
     }
@@ -148,18 +162,27 @@ impl Datum {
     /// Sends the host's value to a mirror.
     #[inline]
     pub(super) fn upload_to(&self, mirror: &Mirror) {
-        if let Some(owner) = &self.place.owner
-            && owner.residence.has(HOST_STALE | ARRIVING)
-        {
-            owner.fetch();
+        if self.is_pristine() {
+            return;
         }
-        mirror.upload(&self.place);
+        if !self.copy_from_managed(mirror) {
+            if let Some(owner) = &self.place.owner
+                && owner.residence.has(HOST_STALE | ARRIVING)
+            {
+                owner.fetch();
+            }
+            mirror.upload(&self.place);
+        }
+        self.note_copied(mirror);
     }
 
     /// Fetches a mirror's value. Says whether the host must wait before it goes on.
     #[inline]
     #[must_use]
     pub(super) fn download_from(&self, mirror: &Mirror) -> bool {
+        if self.is_pristine() {
+            return false;
+        }
         if let Some(owner) = &self.place.owner
             && owner.residence.has(DEVICE_CURRENT)
         {
@@ -167,6 +190,7 @@ impl Datum {
             owner.host_has_changed();
         }
         mirror.download(&self.place);
+        self.note_copied(mirror);
         self.hooked().map(Allocation::expect_arrival).is_none()
     }
 
@@ -224,6 +248,7 @@ impl Allocation {
     }
 
     fn host_has_changed(&self) {
+        self.residence.clear(PRISTINE);
         if self.residence.has(DEVICE_CURRENT | WATCHED) {
             device().epoch.set(device().epoch.get() + 1);
             self.residence.clear(DEVICE_CURRENT | WATCHED);
@@ -296,21 +321,23 @@ impl Allocation {
             }
             self.residence.set(DEVICE_CURRENT);
         }
-        if usage.writes() && !self.residence.has(HOST_STALE) {
-            self.residence.set(HOST_STALE);
-            if self.bytes <= SMALL && !self.residence.prefers_device.get() {
-                SMALL_AND_STALE.with(|all| {
-                    let mut all = all.borrow_mut();
-                    if all.len() == all.capacity() {
-                        all.retain(|other| other.strong_count() > 0);
-                        let live = all.len();
-                        all.reserve(live);
-                    }
-                    all.push(Rc::downgrade(self));
-                });
-            }
+        self.residence.is_retained.set(false);
+        if usage.writes() {
+            self.residence.clear(PRISTINE);
+            self.make_host_stale();
         }
         mirror
+    }
+
+    #[inline]
+    pub(super) fn make_host_stale(self: &Rc<Self>) {
+        if !self.residence.has(HOST_STALE)
+            && self.bytes <= SMALL
+            && !self.residence.prefers_device.get()
+        {
+            SMALL_AND_STALE.with(|all| push_weak(&mut all.borrow_mut(), self));
+        }
+        self.residence.set(HOST_STALE);
     }
 
     /// The host may change it unseen, so its managed mirror proves nothing.
@@ -333,6 +360,7 @@ impl Allocation {
             device().backend.page_lock(self.start, 0);
         }
         residence.clear(!ARRIVING);
+        residence.is_retained.set(false);
         drop((residence.mapped.take(), residence.managed.take()));
     }
 }
@@ -367,6 +395,8 @@ impl Staged {
 pub(super) fn begin_staging(datum: Datum, mirror: Rc<Mirror>) {
     let is_hooked = datum.hooked().is_some();
     datum.residence().set(STAGED);
+    datum.residence().clear(PRISTINE);
+    datum.place.owner.iter().for_each(|owner| owner.distrust_mirror());
     let mut staged = Staged { place: datum.place, mirror, saved: None, is_written: false };
     if !is_hooked {
         staged.load(true);
@@ -390,4 +420,25 @@ pub fn is_staged(place: &Place) -> bool {
     Datum::of(place.clone()).is_some_and(|datum| {
         datum.residence().has(STAGED) && datum.residence().find(&datum.range).is_some()
     })
+}
+
+/// Adds to a list, and clears it of the dead before it grows.
+pub(super) fn push_weak(list: &mut Vec<Weak<Allocation>>, allocation: &Rc<Allocation>) {
+    if list.len() == list.capacity() {
+        list.retain(|other| other.strong_count() > 0);
+        list.reserve(list.len());
+    }
+    list.push(Rc::downgrade(allocation));
+}
+
+/// Outside code may use an address at any time, so from here on the host's copy stays valid.
+#[track_caller]
+pub(crate) fn address_escapes(place: &Place) {
+    if let Some(owner) = &place.owner
+        && !owner.residence.prefers_device.get()
+        && !owner.residence.has_escaped.replace(true)
+    {
+        owner.before_host_write();
+        owner.pins.set(owner.pins.get() + 1);
+    }
 }

@@ -18,9 +18,9 @@ const MOST_SEGMENTS: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Direction {
+    /// Into device memory, from staging or from other device memory.
     Up,
     Down,
-    Across,
 }
 
 pub(super) struct Transfers {
@@ -145,7 +145,7 @@ impl Device {
             // SAFETY: the caller's promise.
             return unsafe { self.copy_now(to, from, bytes, false) };
         }
-        self.prepare(Direction::Across).push(Segment { to, from, bytes: bytes as u64 });
+        self.prepare(Direction::Up).push(Segment { to, from, bytes: bytes as u64 });
     }
 
     unsafe fn copy_now(&self, to: Address, from: Address, bytes: usize, waits: bool) {

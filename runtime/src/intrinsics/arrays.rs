@@ -177,7 +177,9 @@ fn transferred(source: Place, mold: Place, size: Given, rank: usize) -> Place {
 /// The address of the data.
 #[track_caller]
 pub fn loc(x: &dyn Data) -> i64 {
-    x.place().base as i64
+    let place = x.place();
+    crate::device::address_escapes(&place);
+    place.base as i64
 }
 
 pub fn rank(a: &dyn Data) -> i32 {

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Affine, StorageFacts};
+use crate::analysis::{Affine, Effects, StorageFacts};
 use crate::ir::*;
 
 pub(super) enum Binding {
@@ -194,6 +194,7 @@ pub(super) fn substitute(program: &Program, bindings: &Bindings, expr: &mut Expr
 pub(super) struct Extents<'a> {
     pub(super) shapes: Shapes<'a>,
     pub(super) facts: &'a StorageFacts,
+    pub(super) effects: &'a Effects,
 }
 
 impl Extents<'_> {
@@ -203,9 +204,11 @@ impl Extents<'_> {
     }
 
     pub(super) fn bounds(&self, whole: &Expr, dimension: usize) -> (Expr, Expr) {
-        // Only constants are safe to use: a kernel would get other variables' present values.
+        // A scalar's device copy may differ from the value that the host allocated with.
+        let is_mapped =
+            &|part: &Expr| part.whole().is_some_and(|whole| self.effects.is_mapped(whole));
         let constant =
-            |bound: &Expr| self.shapes.program.constant_integer(bound).map(|_| bound.clone());
+            |bound: &Expr| (!bound.any(&mut |part| is_mapped(part))).then(|| bound.clone());
         let allocated = self.allocated(whole, dimension);
         let lower = allocated.and_then(|bounds| constant(&bounds.lower));
         let upper = allocated.and_then(|bounds| constant(bounds.upper.as_ref()?));

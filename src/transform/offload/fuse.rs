@@ -87,6 +87,10 @@ impl Offloader<'_> {
         {
             return self.lift_contiguous_loop(body, nest, outer_gain, region, live);
         }
+        // A tight nest needs no reordering: any of its loops can run along x.
+        if first == last && rewrite::is_parallel(&block[first]) {
+            return;
+        }
         let mut best: Option<(u64, Range)> = None;
         walk_statements(block, &mut |statement| {
             if let Some((_, range)) =

@@ -287,6 +287,7 @@ impl Offloader<'_> {
         let extents = Extents {
             shapes: Shapes { program: self.program, is_stable: &is_stable },
             facts: &self.facts,
+            effects: &self.effects,
         };
         let slice = extents.slice(&actual, &shape).filter(|_| !self.needs_own_bounds(dummy, body));
         let (name, root) =

@@ -8,6 +8,7 @@
 mod binding;
 mod chevron;
 mod classify;
+mod columns;
 mod flatten;
 mod functions;
 mod fuse;

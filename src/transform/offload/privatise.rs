@@ -281,6 +281,7 @@ impl Offloader<'_> {
         let extents = super::binding::Extents {
             shapes: Shapes { program: self.program, is_stable: &is_stable },
             facts: &self.facts,
+            effects: &self.effects,
         };
         let bounds = |dimension: usize| {
             let (lower, upper) = extents.bounds(&whole, dimension);

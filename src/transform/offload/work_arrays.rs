@@ -11,11 +11,12 @@ impl Offloader<'_> {
             rewrite::declared_in(body).into_iter().any(|variable| self.is_work_array(variable));
         if arrays {
             self.merge_scopes(body);
+            self.use_columns_in_place(body);
             self.fuse_thread_loops(body, region, &Live::default());
         }
     }
 
-    fn is_work_array(&self, variable: VarId) -> bool {
+    pub(super) fn is_work_array(&self, variable: VarId) -> bool {
         matches!(
             self.program[variable],
             Variable {
@@ -96,8 +97,15 @@ impl Offloader<'_> {
                 .copied()
                 .filter(|&variable| self.is_work_array(variable))
                 .collect();
-            for array in self.demote(body, candidates) {
+            for array in self.demote(body, candidates.clone()) {
                 variables.retain(|variable| *variable != array);
+            }
+            for array in candidates {
+                if variables.contains(&array)
+                    && let Some(previous) = self.carry_in_scalars(body, array)
+                {
+                    variables.push(previous);
+                }
             }
         }
     }

@@ -1,0 +1,274 @@
+//! Removes one-dimensional work arrays: copies of a column, and values that a recurrence only
+//! carries to the next level.
+
+use super::{Offloader, rewrite};
+use crate::analysis::*;
+use crate::ir::*;
+
+/// A statement `work(±k + c) = field(...)`, or its reverse, in a loop over all of `work`.
+struct ColumnCopy {
+    /// The field's element for `work(slot)`, in terms of the variable `index` standing for `slot`.
+    element: Expr,
+    index: VarId,
+    /// Where the statement is in its loop.
+    position: usize,
+}
+
+impl Offloader<'_> {
+    /// Gather, compute, scatter becomes computing on the field itself.
+    pub(super) fn use_columns_in_place(&mut self, block: &mut Block) {
+        for statement in block.iter_mut() {
+            statement.blocks_mut(&mut |inner| self.use_columns_in_place(inner));
+            if let StmtKind::Block { variables, body, .. } = &mut statement.kind {
+                variables.retain(|&array| {
+                    !self.is_column(array) || self.replace_by_field(body, array).is_none()
+                });
+            }
+        }
+    }
+
+    fn is_column(&self, array: VarId) -> bool {
+        self.is_work_array(array) && self.program[array].shape.rank() == 1
+    }
+
+    /// The statements of a block that use an array, if every use is of one element.
+    fn element_users(&self, block: &[Stmt], array: VarId) -> Option<Vec<usize>> {
+        let references = References::of(self.uses(), block);
+        let own: Vec<_> = references
+            .all
+            .iter()
+            .filter(|reference| reference.designator.root() == Some(array))
+            .collect();
+        let is_element = |reference: &&Reference| {
+            !reference.is_open
+                && !reference.is_atomic
+                && matches!(&reference.designator.kind, ExprKind::Element(base, _) if base.parent().is_none())
+        };
+        let mut mentions = 0;
+        walk_statements(block, &mut |statement| {
+            self.uses().in_statement(statement, &mut |designator, _| {
+                mentions += usize::from(designator.root() == Some(array))
+            });
+        });
+        let uses_it =
+            |at: &usize| self.uses().footprint(&block[*at..=*at]).variables.contains_key(&array);
+        (own.iter().all(is_element) && own.len() == mentions)
+            .then(|| (0..block.len()).filter(uses_it).collect())
+    }
+
+    fn column_copy(&self, statement: &Stmt, array: VarId, is_gather: bool) -> Option<ColumnCopy> {
+        let (looped, range) = rewrite::counted(statement).filter(|(looped, range)| {
+            range.step.is_none()
+                && looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
+                && !Flow::of(self.uses(), &looped.body).jumps()
+        })?;
+        let [position] = self.element_users(&looped.body, array)?[..] else { return None };
+        let StmtKind::Assign { target, value } = &looped.body[position].kind else { return None };
+        let (work, field) = if is_gather { (target, value) } else { (value, target) };
+        let (ExprKind::Element(base, slots), ExprKind::Element(..)) = (&work.kind, &field.kind)
+        else {
+            return None;
+        };
+        let Shape::Explicit(bounds) = &self.program[array].shape else { return None };
+        let (index, slot) = (self.program.reference(range.index), &slots[0]);
+        let sign = Affine::of(self.program, slot).coefficient(range.index);
+        let shift = slot.clone().minus(index.clone().times(Expr::integer(sign)));
+        let is_at = |bound: &Expr, end: &Expr| {
+            let slot = bound.clone().times(Expr::integer(sign)).plus(shift.clone());
+            Affine::distance(self.program, &slot, end) == Some(0)
+        };
+        let (low, high) =
+            if sign > 0 { (&range.first, &range.last) } else { (&range.last, &range.first) };
+        let covers = sign.abs() == 1
+            && !shift.mentions(range.index)
+            && is_at(low, &bounds[0].lower)
+            && is_at(high, bounds[0].upper.as_ref()?);
+        let mut element = field.clone();
+        element.replace(range.index, &index.minus(shift).times(Expr::integer(sign)));
+        let ExprKind::Element(_, indices) = &mut element.kind else { return None };
+        indices.iter_mut().for_each(|index| *index = index.take().offset(0));
+        // Distinct slots must be distinct elements.
+        let is_one_to_one = indices.iter().filter(|own| own.mentions(range.index)).count() == 1
+            && indices.iter().any(|own| {
+                let form = Affine::of(self.program, own);
+                form.coefficient(range.index) != 0
+                    && form.terms.iter().filter(|(term, _)| term.mentions(range.index)).count() == 1
+            });
+        let is_plain = base.kind == ExprKind::Variable(array)
+            && !field.mentions(array)
+            && field.parent().is_some_and(|whole| !whole.mentions(range.index));
+        (covers && is_one_to_one && is_plain).then_some(ColumnCopy {
+            element,
+            index: range.index,
+            position,
+        })
+    }
+
+    fn replace_by_field(&mut self, block: &mut Block, array: VarId) -> Option<()> {
+        /// A column that is contiguous in the field, and used more often, is better off copied.
+        const MOST_UNCOALESCED_USES: usize = 10;
+        let users = self.element_users(block, array)?;
+        let (&first, &last) = (users.first()?, users.last()?);
+        let gather = self.column_copy(&block[first], array, true)?;
+        let is_same = |scatter: &ColumnCopy| {
+            let mut element = scatter.element.clone();
+            element.replace(scatter.index, &self.program.reference(gather.index));
+            element == gather.element
+        };
+        let scatter = self
+            .column_copy(&block[last], array, false)
+            .filter(|scatter| last > first && is_same(scatter));
+
+        let mut rest = block[first..=last].to_vec();
+        rewrite::as_loop(&mut rest[0]).body.remove(gather.position);
+        scatter.iter().for_each(|scatter| {
+            _ = rewrite::as_loop(&mut rest[last - first]).body.remove(scatter.position)
+        });
+        let references = References::of(self.uses(), &rest);
+        let own: Vec<_> = references
+            .all
+            .iter()
+            .filter(|reference| reference.designator.root() == Some(array))
+            .collect();
+        let is_written = own.iter().any(|reference| reference.is_write);
+        let disturbs = |reference: &Reference| {
+            (is_written || reference.is_write)
+                && self.facts.may_overlap(self.program, &reference.designator, &gather.element)
+        };
+        let field = gather.element.root()?;
+        let varies = gather.element.any(&mut |part| {
+            matches!(part.kind, ExprKind::Call(_))
+                || part.whole().is_some_and(|whole| {
+                    whole != gather.index && whole != field && references.varying.contains(&whole)
+                })
+        });
+        let is_contiguous = matches!(&gather.element.kind, ExprKind::Element(_, indices) if indices[0].mentions(gather.index));
+        let jumps = Flow::of(self.uses(), &rest).jumps();
+        if references.all.iter().any(disturbs)
+            || varies
+            || is_written && (scatter.is_none() || jumps)
+            || is_contiguous && own.len() > MOST_UNCOALESCED_USES
+        {
+            return None;
+        }
+        rewrite::edit_expressions(self.program, &mut rest, &mut |_, operand, access| {
+            operand.walk_mut(access, &mut |expr, _| {
+                if let ExprKind::Element(base, slots) = &expr.kind
+                    && base.kind == ExprKind::Variable(array)
+                    && let ExprKind::Element(whole, indices) = &gather.element.kind
+                {
+                    let at_slot = |index: &Expr| {
+                        let mut index = index.clone();
+                        if index.mentions(gather.index) {
+                            index.replace(gather.index, &slots[0]);
+                            index = index.offset(0);
+                        }
+                        index
+                    };
+                    *expr = (**whole).clone().element(indices.iter().map(at_slot).collect());
+                }
+            });
+        });
+        for statement in &mut rest {
+            let is_empty = rewrite::counted(statement).is_some_and(|(looped, range)| {
+                looped.body.is_empty()
+                    && !Flow::of(self.uses(), &block[first + 1..]).exposed.contains(&range.index)
+                    && !Flow::of(self.uses(), &block[last + 1..]).exposed.contains(&range.index)
+            });
+            if is_empty {
+                statement.kind = StmtKind::Nothing;
+            }
+        }
+        block.splice(first..=last, rest);
+        let text = format!(
+            "is only a copy of a column of `{}`, which is used in its place",
+            self.name(field)
+        );
+        self.remark(self.program[array].span, format!("array {}", self.name(array)), text);
+        Some(())
+    }
+
+    /// Where one loop uses a column only at this level and the one before, keeps those two values
+    /// in scalars. The array becomes the first, and this gives the second.
+    pub(super) fn carry_in_scalars(&mut self, block: &mut Block, array: VarId) -> Option<VarId> {
+        let users = self.element_users(block, array).filter(|_| self.is_column(array))?;
+        let is_loop = |at: &&usize| {
+            rewrite::contains(&block[**at], |inner| matches!(inner.kind, StmtKind::Loop(_)))
+        };
+        let [&at] = users.iter().filter(is_loop).collect::<Vec<_>>()[..] else { return None };
+        let (_, range) = rewrite::counted(&block[at]).filter(|(looped, _)| {
+            looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
+                && !Flow::of(self.uses(), &looped.body).jumps()
+        })?;
+        let step = range
+            .step
+            .as_ref()
+            .map_or(Some(1), |step| self.program.constant_integer(step))
+            .filter(|step| step.abs() == 1)?;
+        let (range, varying) = (range.clone(), References::of(self.uses(), block).varying);
+        let mut is_possible = true;
+        range.operands(&mut |bound, _| {
+            is_possible &=
+                !bound.any(&mut |part| part.whole().is_some_and(|whole| varying.contains(&whole)))
+        });
+        // Each use is this far ahead of the value that is carried into the iteration, or out of it.
+        let lead = |position: usize, slot: &Expr| match position.cmp(&at) {
+            std::cmp::Ordering::Less => Affine::distance(self.program, slot, &range.first),
+            std::cmp::Ordering::Equal => {
+                Affine::distance(self.program, slot, &self.program.reference(range.index))
+            }
+            std::cmp::Ordering::Greater => {
+                Affine::distance(self.program, slot, &range.last).map(|lead| lead - step)
+            }
+        };
+        let slot_of = |expr: &Expr| match &expr.kind {
+            ExprKind::Element(base, slots) if base.kind == ExprKind::Variable(array) => {
+                Some(slots[0].clone())
+            }
+            _ => None,
+        };
+        let mut leads = Vec::new();
+        for &position in &users {
+            walk_expressions(&block[position..=position], &mut |expr, _| {
+                leads.extend(
+                    slot_of(expr)
+                        .map(|slot| (position, lead(position, &slot).map(|lead| lead * step))),
+                )
+            });
+        }
+        let newest =
+            leads.iter().filter(|(position, _)| *position == at).map(|(_, lead)| *lead).max()??;
+        is_possible &= leads.iter().all(|&(position, lead)| {
+            lead == Some(newest - 1) || position == at && lead == Some(newest)
+        });
+        if !is_possible || !leads.contains(&(at, Some(newest - 1))) {
+            return None;
+        }
+        self.program[array].shape = Shape::Scalar;
+        let previous = self.program.variables.alloc(Variable {
+            name: format!("{}_before", self.program[array].name).into(),
+            ..self.program[array].clone()
+        });
+        let (current, before) = (self.program.reference(array), self.program.reference(previous));
+        let mut leads = leads.into_iter();
+        walk_expressions_mut(block, &mut |expr, _| {
+            if slot_of(expr).is_some() {
+                *expr = if leads.next().is_some_and(|(_, lead)| lead == Some(newest)) {
+                    current.clone()
+                } else {
+                    before.clone()
+                };
+            }
+        });
+        let span = block[at].span;
+        let looped = rewrite::as_loop(&mut block[at]);
+        looped.body.push(rewrite::assign(before, current, span));
+        looped.directive = None;
+        let text = format!(
+            "becomes two scalars, since loop {} needs only the level before",
+            self.name(range.index)
+        );
+        self.remark(self.program[array].span, format!("array {}", self.name(array)), text);
+        Some(previous)
+    }
+}
