@@ -17,7 +17,7 @@ pub mod prelude {
     pub use crate::memory::{
         Allocatable, Area, Arguments, Array, Boxed, Chars, Class, Complex, Complex32, Complex64,
         Data, Descriptor, FirstCall, Global, Logical, Logical1, Logical2, Logical8, Optional as _,
-        Place, Pointer, Procedure, Record, STAR, Sequence, Str, Text, Unlimited, Var,
+        Place, Pointer, Procedure, Record, STAR, Sequence, Str, Text, Unlimited, Var, Work,
         allocation_message, allocation_status, finalise_on_exit, optional, reinterpret, reset,
         text,
     };

@@ -31,7 +31,15 @@ pub fn run(program: &mut Program) {
 }
 
 /// A variable of fixed size moves to storage of its own.
-fn export_variable(program: &mut Program, id: VarId, module: &str) {
+fn export_variable(program: &mut Program, mut id: VarId, module: &str) {
+    // Code that uses an array of constants takes its address.
+    if program[id].storage == Storage::Constant && program[id].shape != Shape::Scalar {
+        id = program.variables.alloc(Variable {
+            storage: Storage::Static,
+            comments: Default::default(),
+            ..program[id].clone()
+        });
+    }
     let variable = &program[id];
     if variable.storage != Storage::Static
         || variable.space != Space::Host

@@ -263,17 +263,31 @@ pub struct Cursor {
     groups: Vec<(usize, usize)>,
     fields: usize,
     fields_at_reversion: Option<usize>,
+    /// Since the last field. Nested repeat counts could otherwise run for years.
+    idle_steps: usize,
 }
 
 impl Cursor {
     pub fn new(format: Rc<Format>) -> Self {
-        Self { format, next: 0, used: 0, groups: Vec::new(), fields: 0, fields_at_reversion: None }
+        Self {
+            format,
+            next: 0,
+            used: 0,
+            groups: Vec::new(),
+            fields: 0,
+            fields_at_reversion: None,
+            idle_steps: 0,
+        }
     }
 
     /// The index of the next edit that does something. `None` at the end of the format.
     pub fn advance(&mut self) -> Outcome<Option<usize>> {
         loop {
             let Some((repeat, edit)) = self.format.edits.get(self.next) else { return Ok(None) };
+            self.idle_steps = if matches!(edit, Edit::Data(_)) { 0 } else { self.idle_steps + 1 };
+            if self.idle_steps > 4 * LARGEST {
+                return error(BAD_FORMAT, "Format repeats too often without a data descriptor");
+            }
             match edit {
                 Edit::Open => self.groups.push((*repeat, self.fields)),
                 Edit::Close(start) => {
@@ -284,14 +298,8 @@ impl Cursor {
                                 "'*' requires at least one associated data descriptor",
                             );
                         }
-                        // A group that did nothing will do nothing again.
-                        let is_empty = self.format.edits[*start..self.next]
-                            .iter()
-                            .all(|(_, edit)| matches!(edit, Edit::Open | Edit::Close(_)));
-                        if !is_empty {
-                            self.groups.push((left - 1, self.fields));
-                            self.next = *start;
-                        }
+                        self.groups.push((left - 1, self.fields));
+                        self.next = *start;
                     }
                 }
                 _ => {

@@ -30,7 +30,7 @@ impl<const R: usize> Parts<R> {
             let Dim { lower, extent, stride } = self.dims[axis];
             let position = index[axis].wide() - lower;
             if position as u64 >= extent as u64 {
-                out_of_bounds(self.header.base, axis, position, lower, extent);
+                out_of_bounds(self.header.base as usize == 0, axis, position, lower, extent);
             }
             offset += position * stride;
             axis += 1;
@@ -50,13 +50,13 @@ pub(super) fn not_there() -> ! {
 #[inline(never)]
 #[track_caller]
 pub(super) fn out_of_bounds(
-    base: *mut u8,
+    is_missing: bool,
     axis: usize,
     position: i64,
     lower: i64,
     extent: i64,
 ) -> ! {
-    if base.is_null() {
+    if is_missing {
         not_there();
     }
     let (index, dim, upper) = (position.wrapping_add(lower), axis + 1, lower + extent - 1);
@@ -429,6 +429,29 @@ impl<T: Element + ?Sized, const R: usize> View<T, R> {
     #[track_caller]
     pub fn at_mut<I: Int>(&self, index: [I; R]) -> &T::Object {
         self.0.peek(index)
+    }
+}
+
+impl<T: Element + ?Sized, const R: usize> View<T, R> {
+    /// For an array that is contiguous, which makes loops over it faster.
+    #[inline]
+    pub fn dense(self) -> Self {
+        assert!(
+            R == 0
+                || T::SCALAR_BYTES == 0
+                || !self.is_present()
+                || self.0.parts().dims[0].stride == T::SCALAR_BYTES as i64
+        );
+        self.contiguous()
+    }
+
+    /// Tells the optimiser that the first stride is one element, as it is in contiguous storage.
+    #[inline(always)]
+    pub(super) fn contiguous(mut self) -> Self {
+        if R > 0 && T::SCALAR_BYTES > 0 {
+            self.0.parts.get_mut().dims[0].stride = T::SCALAR_BYTES as i64;
+        }
+        self
     }
 }
 

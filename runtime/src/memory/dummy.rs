@@ -124,9 +124,8 @@ impl<T: Element + ?Sized> Sequence<T> {
         let is_open = bounds[R - 1].end().wide() == i64::from(STAR);
         let (header, room, packing) = self.storage(is_open, is_written);
         let mut dims = dims_of(bounds);
-        let is_fixed = T::INFO.category != super::Category::Character && T::INFO.bytes > 0;
-        let is_plain = is_fixed && T::INFO.category != super::Category::Derived;
-        let element_bytes = if is_plain { T::INFO.bytes } else { header.element_bytes };
+        let element_bytes =
+            if T::SCALAR_BYTES > 0 { T::SCALAR_BYTES } else { header.element_bytes };
         let (mut before, mut axis) = (1, 0);
         while axis < R {
             dims[axis].stride = before * element_bytes as i64;
@@ -193,6 +192,20 @@ impl Drop for Packing {
 pub struct Shaped<T: ?Sized, const R: usize> {
     array: Array<T, R>,
     _packing: Option<Box<Packing>>,
+}
+
+impl<T: Element + ?Sized, const R: usize> Shaped<T, R> {
+    #[inline]
+    #[track_caller]
+    pub fn read(&self) -> super::View<T, R> {
+        self.array.read().contiguous()
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn write(&self) -> super::View<T, R> {
+        self.array.write().contiguous()
+    }
 }
 
 impl<T: ?Sized, const R: usize> Deref for Shaped<T, R> {

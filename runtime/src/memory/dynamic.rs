@@ -232,6 +232,18 @@ impl<T: Element + ?Sized, const R: usize> Allocatable<T, R> {
         self.is_present()
     }
 
+    #[inline]
+    #[track_caller]
+    pub fn read(&self) -> super::View<T, R> {
+        self.0.read().contiguous()
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn write(&self) -> super::View<T, R> {
+        self.0.write().contiguous()
+    }
+
     #[track_caller]
     pub fn deallocate(&self) {
         if self.is_present() { self.free() } else { refuse(Refusal::Unallocated) }

@@ -14,6 +14,8 @@ pub unsafe trait Element: 'static {
     /// One element in memory.
     type Object: ?Sized + Object<Element = Self>;
     const INFO: &'static TypeInfo;
+    /// The size of a number or a logical. For other types it is 0, as their descriptors decide.
+    const SCALAR_BYTES: usize = 0;
 
     fn object(address: *mut u8, element_bytes: usize) -> *const Self::Object;
 }
@@ -110,6 +112,7 @@ macro_rules! elements {
         // SAFETY: the description has the type's size, and zero is a value.
         unsafe impl Element for $ty {
             type Object = Var<Self>;
+            const SCALAR_BYTES: usize = size_of::<Self>();
             const INFO: &'static TypeInfo = {
                 static INFO: TypeInfo =
                     TypeInfo::intrinsic($name, Category::$category, size_of::<$ty>());

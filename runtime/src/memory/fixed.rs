@@ -68,7 +68,7 @@ impl<T: Inline, A: Axes, const R: usize> FixedArray<T, A, R> {
             let (lower, extent) = Self::ALL_BOUNDS[axis];
             let position = index[axis].wide() - lower;
             if position as usize >= extent {
-                out_of_bounds(base, axis, position, lower, extent as i64);
+                out_of_bounds(false, axis, position, lower, extent as i64);
             }
             offset += position as usize * stride;
             stride *= extent;

@@ -30,6 +30,7 @@ mod section;
 mod statics;
 mod text;
 mod value;
+mod work;
 
 pub use allocation::Allocation;
 pub use array::{Array, Class, View};
@@ -44,3 +45,4 @@ pub use section::Subscript;
 pub use statics::{Area, Boxed, FirstCall, Global};
 pub use text::{Chars, Str, Text, text};
 pub use value::{Finalised, finalise_on_exit, reset};
+pub use work::Work;

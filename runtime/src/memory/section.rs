@@ -131,7 +131,7 @@ fn select(
         None => base.wrapping_offset(offset as isize),
         Some(_) if section.iter().any(|dim| dim.extent == 0) => base,
         Some((axis, position)) => {
-            out_of_bounds(base, axis, position, whole[axis].lower, whole[axis].extent)
+            out_of_bounds(false, axis, position, whole[axis].lower, whole[axis].extent)
         }
     }
 }

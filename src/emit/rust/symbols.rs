@@ -14,7 +14,8 @@ const KEYWORDS: [&str; 52] = [
     "unsafe", "unsized", "use", "virtual", "where", "while", "yield", "Self",
 ];
 
-const RUNTIME_TYPES: [&str; 33] = [
+const RUNTIME_TYPES: &[&str] = &[
+    "Work",
     "Allocatable",
     "Area",
     "Arguments",

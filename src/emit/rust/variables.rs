@@ -70,6 +70,10 @@ impl Printer<'_> {
     fn storage(&mut self, id: VarId) -> (String, String) {
         let variable = &self.program[id];
         let initial = variable.initial.as_ref().filter(|initial| initial.kind != ExprKind::Null);
+        if let (true, Shape::Explicit(bounds)) = (self.is_work_array(id), &variable.shape) {
+            let ty = format!("Work<{}, {}>", self.element_type(variable.ty), bounds.len());
+            return (ty, format!("Work::new({})", self.bounds(bounds)));
+        }
         if has_descriptor(variable) {
             return (self.descriptor_type(variable), self.new_descriptor(id, initial));
         }
@@ -113,11 +117,24 @@ impl Printer<'_> {
                 (format!("Boxed<{}>", self.element_type(ty)), format!("Boxed::of({value})"))
             }
             _ if is_boxed => {
- let borrow = if ty == Type::Character { "&*" } else { "&" };
- (format!("Boxed<{}>", self.element_type(ty)), format!("Boxed::new({borrow}{value})")) }
+                let borrow = if ty == Type::Character { "&*" } else { "&" };
+                (
+                    format!("Boxed<{}>", self.element_type(ty)),
+                    format!("Boxed::new({borrow}{value})"),
+                )
+            }
             _ if is_plain(ty) => (self.object_type(ty), format!("Var::new({value})")),
             _ => (self.value_type(ty), value),
         }
+    }
+
+    pub fn is_work_array(&self, id: VarId) -> bool {
+        let Variable { storage, ty, initial, owner, .. } = &self.program[id];
+        *storage == Storage::Local
+            && is_plain(*ty)
+            && initial.is_none()
+            && !self.facts.effects.is_addressed(id)
+            && !matches!(owner, Owner::Procedure(owner) if self.program[*owner].result == Some(id))
     }
 
     pub fn is_boxed(&self, id: VarId) -> bool {

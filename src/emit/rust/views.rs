@@ -45,9 +45,13 @@ impl Printer<'_> {
         let (mut lines, mut views, mut scalars) = (Vec::new(), Vec::new(), Vec::new());
         for (path, (array, is_written)) in &survey.arrays {
             if let Some(name) = self.view_name(&survey, path, array) {
+                let dense =
+                    if self.needs_density_hint(path[path.len() - 1]) { ".dense()" } else { "" };
                 let guard = if *is_written { "write" } else { "read" };
-                lines
-                    .push(format!("let {name} = {}.{guard}();", self.descriptor(array, Use::Peek)));
+                lines.push(format!(
+                    "let {name} = {}.{guard}(){dense};",
+                    self.descriptor(array, Use::Peek)
+                ));
                 views.push((path[path.len() - 1], array.clone(), name));
             }
         }
@@ -76,6 +80,18 @@ impl Printer<'_> {
         if is_nested {
             self.code.close();
         }
+    }
+
+    /// Whether it is contiguous, and its Rust type does not say so.
+    fn needs_density_hint(&self, id: VarId) -> bool {
+        let Variable { shape, ty, storage, owner, .. } = &self.program[id];
+        let is_own = self.scope.procedure.map(Owner::Procedure) == Some(*owner);
+        let is_known = is_own && *storage == Storage::Dummy
+            || self.is_work_array(id) && (is_own || self.facts.is_module_item(self.program, id));
+        matches!(shape, Shape::Explicit(_))
+            && is_plain(*ty)
+            && *storage != Storage::Alias
+            && !is_known
     }
 
     /// The name for a guard, if the array may have one and has none yet.
