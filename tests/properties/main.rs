@@ -3,6 +3,7 @@
 //! `FORTLIFT_SEEDS=100..200 cargo test --test properties` tries other seeds.
 
 mod arrays;
+mod columns;
 #[path = "../common/mod.rs"]
 mod common;
 mod formats;
@@ -73,6 +74,11 @@ fn array_statements_on_the_host() {
 #[test]
 fn array_statements_in_compute_regions() {
     agrees_with_gfortran(|rng| arrays::program(rng, Some(["serial", "kernels"])));
+}
+
+#[test]
+fn column_programs() {
+    agrees_with_gfortran(columns::program);
 }
 
 #[test]

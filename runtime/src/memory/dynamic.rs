@@ -278,9 +278,8 @@ impl<T: Element + ?Sized, const R: usize> Allocatable<T, R> {
     /// Gives it these extents, from 1, unless it has them already.
     #[track_caller]
     pub fn conform<I: Int>(&self, extents: [I; R]) {
-        let place = self.place();
-        // A member that was never allocated has not recorded its element size.
-        self.conform_text(place.element_bytes.max(place.info.bytes) as i64, extents);
+        let bytes = self.place().element_bytes;
+        self.conform_text(bytes as i64, extents);
     }
 
     /// `conform`, for characters of this length.

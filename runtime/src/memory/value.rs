@@ -65,8 +65,14 @@ pub(super) unsafe fn assign_record(target: *mut u8, source: *const u8, info: &Ty
         for link in info.links {
             let member = descriptor(copy, link);
             let shared = member.describe(Unlimited::INFO);
-            let is_owned = link.is_allocatable && !shared.base.is_null();
-            member.overwrite(if is_owned { shared.duplicate().listed() } else { shared });
+            // A null descriptor must not learn a type.
+            if !shared.base.is_null() {
+                member.overwrite(if link.is_allocatable {
+                    shared.duplicate().listed()
+                } else {
+                    shared
+                });
+            }
         }
         release_links(target, info);
         copy.copy_to(target, info.bytes);
