@@ -218,3 +218,34 @@ fn a_check_that_cannot_run_does_not_pass() {
             .contains("did not end within 1 s")
     );
 }
+
+#[test]
+fn queues_that_are_ordered_or_apart_raise_no_alarm() {
+    let program = "real a(8), b(8), c(8)
+!$acc data create(a, b, c)
+!$acc parallel loop async(1)
+do i = 1, 4; a(i) = 1; end do
+!$acc parallel loop async(2)
+do i = 5, 8; a(i) = 2; end do
+!$acc parallel loop async(3) wait(1, 2)
+do i = 1, 8; b(i) = a(i); end do
+!$acc parallel loop async(3)
+do i = 1, 8; c(i) = b(i); end do
+!$acc update self(c) async(3)
+print *, size(c)
+call finish()
+print *, sum(c)
+!$acc end data
+contains
+subroutine finish()
+!$acc wait
+end subroutine
+end
+";
+    let folder = Folder::with(&[("p.f90", program)]);
+    folder.fortlift("verify p.f90").with_status(0);
+    folder.edit("p.f90", "self(c) async(3)", "self(c) async(4)");
+    let (code, line, _) =
+        folder.fortlift("verify p.f90 --format json").with_status(1).first_error();
+    assert_eq!((&*code, line), ("missing-wait", 11));
+}

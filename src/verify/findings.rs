@@ -24,6 +24,8 @@ pub struct Findings {
     pub faults: Vec<Message>,
     /// Often harmless, but the likely cause if the results differ: a read of stale data.
     pub suspicions: Vec<Message>,
+    /// Limits that the checks met.
+    pub notes: Vec<Message>,
     pub kernels: Vec<KernelRun>,
 }
 
@@ -48,6 +50,7 @@ impl Findings {
             match *kind {
                 "fault" => findings.faults.push(message()),
                 "suspicion" => findings.suspicions.push(message()),
+                "note" => findings.notes.push(message()),
                 "ran" => findings.kernels.push(KernelRun {
                     name: (*name).to_owned(),
                     file: (*file).to_owned(),
@@ -59,6 +62,10 @@ impl Findings {
                 _ => {}
             }
         }
+        // A kernel's totals are written as they grow, so the last counts.
+        findings.kernels =
+            findings.kernels.into_iter().rev().unique_by(|run| run.name.clone()).collect();
+        findings.kernels.reverse();
         findings
     }
 }

@@ -86,7 +86,7 @@ impl Prepared {
             plan.records_apart.then(|| self.execute(files::RECORDER, true, &on)).transpose()?;
         let findings = Findings::parse(&translation.findings, plan);
         let blame = |cause: &Message| cause.clone().with_hint(ORIGINAL_AT_FAULT);
-        messages.extend(findings.faults.iter().map(blame));
+        messages.extend(findings.faults.iter().chain(&plan.faults).map(blame));
 
         let may_copy_poison = |region: &Region| {
             let is_inside = |at: &Position| {
@@ -163,6 +163,8 @@ impl Prepared {
                 )
             }));
         }
+        let note = |note: &Message| Message { severity: Severity::Note, ..note.clone() };
+        messages.extend(findings.notes.iter().map(note));
         messages.extend(plan.warnings.iter().cloned());
         Ok(Verdict {
             status,

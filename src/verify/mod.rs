@@ -9,6 +9,7 @@ mod findings;
 mod judge;
 mod output;
 mod prepare;
+mod queues;
 mod reference;
 pub mod round_trip;
 mod tolerance;
@@ -62,6 +63,8 @@ pub struct Plan {
     pub kernels: BTreeMap<String, String>,
     /// The text of each Fortran file, by path.
     pub fortran: BTreeMap<String, String>,
+    /// Faults that the text itself shows.
+    faults: Vec<Message>,
     warnings: Vec<Message>,
     pub reads_stdin: bool,
     records_apart: bool,

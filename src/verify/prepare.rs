@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
+use super::queues::missing_waits;
 use super::reference::{self, Original};
 use super::tolerance::Tolerance;
 use super::trace::{find_sites, instrument};
@@ -54,6 +55,7 @@ impl Staging {
         let program =
             session.transform(full.clone()).ok_or_else(|| Stopped::rejecting(&session))?;
         let warnings = Message::all(&session.diagnostics, &session.sources);
+        let faults = Message::all(&missing_waits(&full), &session.sources);
         let generated = session.emit(&program);
         let shipped = match project {
             Some(project) => {
@@ -141,6 +143,7 @@ impl Staging {
             regions: sites.into_iter().map(|site| site.region).collect(),
             kernels: kernels(&shipped),
             fortran,
+            faults,
             warnings,
             reads_stdin,
             records_apart: traced.is_some() && !(has_same_kernels && has_same_host),
