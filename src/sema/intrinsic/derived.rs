@@ -273,6 +273,11 @@ impl Analyser<'_> {
         let number = |value: f64| Expr::scalar(ExprKind::Real(value), Type::Real(8)).converted(ty);
         let radians = Expr::binary(Multiply, x.clone(), number(1f64.to_radians()));
         let degrees = |angle| Expr::binary(Multiply, angle, number(1f64.to_degrees()));
+        // Radians cannot hold a right angle, so the zeros are set apart.
+        let zero_at = |angle: f64, value| {
+            let is_zero = Expr::binary(Equal, call(Modulo, [given.at(0).clone(), number(180.0)]), number(angle));
+            call(Merge, [number(0.0), value, is_zero])
+        };
         let nearest_even = |x: Expr| {
             let halved = call(Anint, [Expr::binary(Divide, x.clone(), number(2.0))]);
             let fraction = call(Abs, [Expr::binary(Subtract, x.clone(), call(Aint, [x.clone()]))]);
@@ -282,8 +287,7 @@ impl Analyser<'_> {
         let is_nan = |x| Expr::intrinsic(Isnan, [x], Type::LOGICAL);
         let finite = Expr::binary(LessEqual, call(Abs, [x.clone()]), call(Huge, [number(0.0)]));
         Ok(match key {
-            "sind" => call(Sin, [radians]),
-            "cosd" => call(Cos, [radians]),
+            "sind" => zero_at(0.0, call(Sin, [radians])), "cosd" => zero_at(90.0, call(Cos, [radians])),
             "tand" => call(Tan, [radians]),
             "asind" => degrees(call(Asin, [x])),
             "acosd" => degrees(call(Acos, [x])),
