@@ -4,7 +4,7 @@ use super::argument::Actual;
 use super::derived::{Binding, Pass};
 use super::modules::library_for;
 use super::scope::Symbol;
-use super::types::record_type;
+use super::types::{is_numeric, record_type};
 use super::{Analyser, Checked, Key, Reported};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
@@ -484,10 +484,19 @@ impl<'a> Analyser<'a> {
         let labels: Vec<_> = arguments.iter().filter_map(label).collect();
         if self.is_function(callee) {
             let message = format!(
-                "`{}` is a function and cannot be called as a subroutine",
+                "`{}` is a function but is called as a subroutine",
                 self.program[callee].name
             );
-            return self.fail("not-a-procedure", span, message);
+            let is_external = self.program[callee].host.is_none() && self.program[self.program[callee].module].kind == ModuleKind::File;
+            let result = self.program[callee].result.map(|result| self.program.reference(result));
+            let Some(result) = result.filter(|result| is_external && result.rank == 0 && is_numeric(result.ty)) else {
+                return self.fail("not-a-procedure", span, message);
+            };
+            // Compilers that see one file at a time let this pass, and the result is dropped.
+            self.warn("not-a-procedure", span, message);
+            let target = self.temporary("ignored", result.ty, span);
+            let value = Expr::scalar(ExprKind::Call(Box::new(call)), result.ty);
+            return Ok(StmtKind::Assign { target: self.program.reference(target), value });
         } else if self.program[callee].result.is_none() && labels.is_empty() {
             return Ok(StmtKind::Call(call));
         } else if self.program[callee].result.is_none() {

@@ -382,14 +382,18 @@ pub fn init() {
     device();
 }
 
-/// `set device_num`. There is one device, so 0 and the negative default are the valid numbers.
+/// `set device_num`. There is one device. OpenACC leaves other numbers to the implementation, and
+/// older programs count from 1, so they mean the same device.
 #[track_caller]
 pub fn select(number: impl crate::memory::Int) {
+    static WARNING: std::sync::Once = std::sync::Once::new();
     here();
     if number.wide() > 0 {
-        fail(format_args!(
-            "there is no device {}; choose a GPU with CUDA_VISIBLE_DEVICES",
-            number.wide()
-        ));
+        WARNING.call_once(|| {
+            eprintln!(
+                "fortlift: there is no device {}, so device 0 is used; choose a GPU with CUDA_VISIBLE_DEVICES",
+                number.wide()
+            );
+        });
     }
 }
