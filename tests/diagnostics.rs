@@ -135,6 +135,7 @@ subroutine s(given)
   x = sqrt(n)                            !> type-mismatch `sqrt`
   x = sum(m, dim=3)                      !> out-of-range `dim`
   x = x(1:2)                             !> not-an-array `x`
+  a = x(1)                               !> not-an-array `x`
   n = 4                                  !> not-a-variable `n`
   given = 0                              !> not-a-variable `given`
   allocate (a(3))                        !> type-mismatch `a`

@@ -97,7 +97,7 @@ impl<'a> Analyser<'a> {
                     (_, Storage::Local | Storage::Static, None)
                         if is_function && self.program[variable].initial.is_none() =>
                     {
-                        self.externals.functions.insert(variable);
+                        self.externals.functions.entry(variable).or_insert(span);
                         Some(variable)
                     }
                     _ => {
@@ -165,6 +165,21 @@ impl<'a> Analyser<'a> {
                 name.span,
                 format!("`{}` is {here} here but returns {there}", name.text),
             );
+        }
+        let mut actuals = actuals;
+        if self.externals.sized_by_caller.contains(&procedure) {
+            let length = result.and_then(|result| self.program[result].length.clone());
+            let Some(Length::Explicit(length)) = length else {
+                return self.fail(
+                    "type-mismatch",
+                    name.span,
+                    format!(
+                        "`{}` takes its length from its caller, which must declare one",
+                        name.text
+                    ),
+                );
+            };
+            actuals.push(Actual::new(length.converted(Type::INTEGER), name.span));
         }
         let arguments = self.arguments(procedure, actuals, false, name.span)?;
         Ok(Reference::Call(Call { callee: Callee::Direct(self.placed(procedure)), arguments }))
@@ -487,9 +502,12 @@ impl<'a> Analyser<'a> {
                 "`{}` is a function but is called as a subroutine",
                 self.program[callee].name
             );
-            let is_external = self.program[callee].host.is_none() && self.program[self.program[callee].module].kind == ModuleKind::File;
+            let is_external = self.program[callee].host.is_none()
+                && self.program[self.program[callee].module].kind == ModuleKind::File;
             let result = self.program[callee].result.map(|result| self.program.reference(result));
-            let Some(result) = result.filter(|result| is_external && result.rank == 0 && is_numeric(result.ty)) else {
+            let Some(result) =
+                result.filter(|result| is_external && result.rank == 0 && is_numeric(result.ty))
+            else {
                 return self.fail("not-a-procedure", span, message);
             };
             // Compilers that see one file at a time let this pass, and the result is dropped.

@@ -488,7 +488,7 @@ impl<'a> Analyser<'a> {
                     body = vec![Stmt::new(StmtKind::Device(Box::new(region)), span)];
                 }
                 let mut variables = std::mem::take(&mut this.here_mut().variables);
-                variables.retain(|variable| !this.externals.functions.contains(variable));
+                variables.retain(|variable| !this.externals.functions.contains_key(variable));
                 let lasting: Vec<_> = variables
                     .extract_if(.., |variable| this.program[*variable].storage != Storage::Local)
                     .collect();

@@ -166,6 +166,9 @@ impl<'a> Analyser<'a> {
                 target => self.initial_target(pointer.whole().ok_or(Reported)?, target, span),
             };
         }
+        if objects.len() == values.len() && self.fill_wholes(objects, values)? {
+            return Ok(());
+        }
         let Some(slots) = self.slots(objects) else {
             let message = format!(
                 "the objects of DATA need constant subscripts in bounds, and at most {MOST_ELEMENTS} elements"
@@ -210,6 +213,42 @@ impl<'a> Analyser<'a> {
                 span,
                 format!("DATA has values for {} of its {count} objects", count - slots.len()),
             );
+        }
+        Ok(())
+    }
+
+    /// Takes `a, b /n*0, m*1/` without counting out the elements, if each value fills an array.
+    fn fill_wholes(&mut self, objects: &[ListItem], values: &'a [ast::DataValue]) -> Checked<bool> {
+        let mut arrays = Vec::new();
+        for (object, ast::DataValue { repeat, .. }) in objects.iter().zip(values) {
+            let (
+                ListItem::Value(array @ Expr { kind: ExprKind::Variable(variable), .. }),
+                Some(repeat),
+            ) = (object, repeat)
+            else {
+                return Ok(false);
+            };
+            let size =
+                self.shapes().size(array).and_then(|size| self.fold_scalar(&size)?.as_integer());
+            if size != Some(self.constant_integer(repeat)?) {
+                return Ok(false);
+            }
+            arrays.push(*variable);
+        }
+        for (array, ast::DataValue { value, .. }) in arrays.into_iter().zip(values) {
+            let mut value = self.data_value(value, self.program[array].ty)?;
+            fit(&self.program, &mut value, array);
+            self.fill(array, value)?;
+        }
+        Ok(true)
+    }
+
+    fn fill(&mut self, variable: VarId, value: Expr) -> Checked<()> {
+        match self.program[variable] {
+            Variable { storage: Storage::Area(..), span, .. } => {
+                self.initialise_part(self.program.reference(variable), value, span)?
+            }
+            _ => self.program[variable].initial = Some(value),
         }
         Ok(())
     }
@@ -271,11 +310,11 @@ impl<'a> Analyser<'a> {
             )
         };
         match (storage, uniform.cloned()) {
-            (Storage::Area(..), Some(value)) => return self.initialise_part(whole, value, span),
+            (_, Some(value)) => return self.fill(variable, value),
             (Storage::Area(..), None) if whole.rank == 1 && elements.len() == size => {
                 return self.initialise_part(whole, listed(), span);
             }
-            (Storage::Static, Some(value)) => self.program[variable].initial = Some(value),
+
             (Storage::Static, None) if is_dense => self.program[variable].initial = Some(listed()),
             _ => {
                 for (position, value) in elements {

@@ -410,14 +410,20 @@ impl<'a> Analyser<'a> {
             .items
             .iter_mut()
             .for_each(|item| super::constant::fit(&self.program, item, variable));
-        self.program[variable].initial = Some(match is_plain_arithmetic(&value) {
-            true => value,
-            false => constant.to_expr(ty),
-        });
+        self.program[variable].initial = {
+            let folded = constant.to_expr(ty);
+            Some(if self.reads_well(&value, &folded) { value } else { folded })
+        };
         if draft.is_constant {
             self.values.insert(variable, Rc::new(constant.broadcast(extents)));
         }
         Ok(())
+    }
+
+    /// Whether a constant expression can stay as written, for any back end to evaluate ahead.
+    fn reads_well(&self, formula: &Expr, value: &Expr) -> bool {
+        is_plain_arithmetic(&self.program, formula, &mut { LONGEST_FORMULA })
+            && self.program.constant_integer(formula) == value.as_integer()
     }
 
     /// Resolves all that the current scope declares. Gives its `!$acc declare` clauses.
@@ -441,17 +447,27 @@ impl<'a> Analyser<'a> {
     }
 }
 
-/// Whether a constant expression reads better as written than as its value, and any back end can
-/// evaluate it ahead of the run.
-fn is_plain_arithmetic(value: &Expr) -> bool {
+/// The most operations, those behind named constants included, that an initial value keeps.
+const LONGEST_FORMULA: usize = 64;
+
+/// Whether a formula has only the four operations, and few enough of them.
+fn is_plain_arithmetic(program: &Program, value: &Expr, budget: &mut usize) -> bool {
     use BinaryOp::*;
     !value.any(&mut |expr| {
-        let is_plain = match expr.kind {
-            ExprKind::Integer(_) | ExprKind::Real(_) | ExprKind::Variable(_) => true,
-            ExprKind::Unary(..) | ExprKind::Convert(_) => true,
-            ExprKind::Binary(op, ..) => matches!(op, Add | Subtract | Multiply | Divide),
-            _ => false,
-        };
+        *budget = budget.saturating_sub(1);
+        let is_plain = *budget > 0
+            && match expr.kind {
+                ExprKind::Variable(constant) => program[constant]
+                    .initial
+                    .as_ref()
+                    .is_some_and(|value| is_plain_arithmetic(program, value, budget)),
+                ExprKind::Integer(_)
+                | ExprKind::Real(_)
+                | ExprKind::Unary(..)
+                | ExprKind::Convert(_) => true,
+                ExprKind::Binary(op, ..) => matches!(op, Add | Subtract | Multiply | Divide),
+                _ => false,
+            };
         !is_plain || expr.rank > 0 || !matches!(expr.ty, Type::Integer(_) | Type::Real(_))
     })
 }

@@ -130,6 +130,18 @@ impl<'a> Analyser<'a> {
                 before.extend(body);
                 return outcome.map(|()| StmtKind::Nothing);
             }
+            // All data is present to code that already runs on the device.
+            DirectiveKind::Data
+                if self.in_routine()
+                    && clauses.data.iter().all(|clause| clause.action == DataAction::Present) =>
+            {
+                let body = self.block(&source.body);
+                return outcome.map(|()| StmtKind::Block {
+                    label: None,
+                    variables: Vec::new(),
+                    body,
+                });
+            }
             DirectiveKind::Data => {
                 let pointers =
                     clauses.data.iter().filter(|clause| clause.action == DataAction::DevicePtr);
@@ -170,6 +182,10 @@ impl<'a> Analyser<'a> {
             }
         };
         outcome.map(|()| StmtKind::Device(Box::new(statement)))
+    }
+
+    fn in_routine(&self) -> bool {
+        self.procedure().is_some_and(|id| matches!(self.program[id].target, Target::Routine(_)))
     }
 
     fn may_run_on_host(&self) -> bool {

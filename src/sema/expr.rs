@@ -73,6 +73,9 @@ impl<'a> Analyser<'a> {
             _ => return self.name(name),
         };
         self.declare_heading(procedure)?;
+        if self.externals.sized_by_caller.contains(&procedure) {
+            return self.unsupported(name.span, "a `character(*)` function as an argument");
+        }
         self.need(procedure);
         Ok(Expr::scalar(ExprKind::Procedure(procedure), Type::Procedure(procedure)))
     }

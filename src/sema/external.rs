@@ -15,8 +15,10 @@ pub(super) struct Externals {
     pub defined: FxHashMap<Name, ProcId>,
     /// One foreign procedure for each way that a name is called.
     foreign: FxHashMap<Name, Vec<ProcId>>,
-    /// Names declared with a type that turned out to be functions.
-    pub functions: FxHashSet<VarId>,
+    /// Names declared with a type that turned out to be functions, and where.
+    pub functions: FxHashMap<VarId, Span>,
+    /// Functions declared `character(*)`, which take their result's length as a last argument.
+    pub sized_by_caller: FxHashSet<ProcId>,
     pub statement_functions: FxHashSet<ProcId>,
     /// Interfaces that are inferred from their use, and whether one has been.
     inferred: FxHashMap<ProcId, bool>,
@@ -186,6 +188,7 @@ impl<'a> Analyser<'a> {
 
     /// Gives each inferred interface the dummies of the procedures that reach it.
     pub(super) fn settle_externals(&mut self) {
+        self.check_function_names();
         let flows = std::mem::take(&mut self.externals.flows);
         for &(_, dummy, _) in &flows {
             let Variable { name, span, ty, shape, .. } = &self.program[dummy];
@@ -231,6 +234,25 @@ impl<'a> Analyser<'a> {
             .filter(|&id| self.definition_of(id) != id)
             .collect();
         described.into_iter().for_each(|id| self.program[id].kind = ProcedureKind::Interface);
+    }
+
+    /// A scalar with subscripts looks like a function, until the same name is used as data.
+    fn check_function_names(&mut self) {
+        let (functions, mut both) = (&self.externals.functions, Vec::new());
+        for procedure in self.program.procedures.values().filter(|_| !functions.is_empty()) {
+            walk_expressions(&procedure.body, &mut |expr, _| {
+                if let ExprKind::Variable(variable) = expr.kind {
+                    both.extend(functions.get(&variable).map(|span| (variable, *span)));
+                }
+            });
+        }
+        for (variable, span) in both {
+            let message = format!(
+                "`{}` is a scalar variable, not an array or a function",
+                self.program[variable].name
+            );
+            let _ = self.fail::<()>("not-an-array", span, message);
+        }
     }
 
     fn is_referenced(&self, dummy: VarId) -> bool {

@@ -159,7 +159,8 @@ impl<'a> Analyser<'a> {
         for scope in scopes {
             let module = self.scopes[scope].module;
             let variables = std::mem::take(&mut self.scopes[scope].variables);
-            let variables = variables.into_iter().filter(|v| !self.externals.functions.contains(v));
+            let variables =
+                variables.into_iter().filter(|v| !self.externals.functions.contains_key(v));
             self.program[module].variables.splice(0..0, variables);
         }
     }

@@ -328,8 +328,18 @@ impl<'a> Analyser<'a> {
                 let result = this.variable(heading.result.as_ref().unwrap_or(name))?;
                 this.program[id].result = Some(result);
                 if this.program[result].length == Some(Length::Assumed) {
-                    return this
-                        .unsupported(name.span, "a function whose result has an assumed length");
+                    let mut length = Variable::new(
+                        "result_length",
+                        Type::INTEGER,
+                        Owner::Procedure(id),
+                        name.span,
+                    );
+                    (length.storage, length.attributes.intent) = (Storage::Dummy, Some(Intent::In));
+                    let length = this.program.variables.alloc(length);
+                    this.program[result].length =
+                        Some(Length::Explicit(this.program.reference(length)));
+                    this.program[id].dummies.push(length);
+                    this.externals.sized_by_caller.insert(id);
                 }
             } else if heading.dummies.iter().any(Option::is_none) {
                 let result = Variable::new(
@@ -393,7 +403,7 @@ impl<'a> Analyser<'a> {
         self.lower_contained(scope);
 
         let mut locals = std::mem::take(&mut self.scopes[scope].variables);
-        locals.retain(|local| !self.externals.functions.contains(local));
+        locals.retain(|local| !self.externals.functions.contains_key(local));
         if is_block_data || has_entries {
             let is_shared = |local: &mut VarId| self.program[*local].storage != Storage::Local;
             for shared in locals.extract_if(.., is_shared).collect::<Vec<_>>() {
@@ -454,7 +464,7 @@ impl<'a> Analyser<'a> {
         let is_own = self.here().symbols.contains_key(&name.key);
         match self.lookup(&name.key)? {
             Some(Symbol::Variable(declared)) if self.program[declared].shape == Shape::Scalar => {
-                self.externals.functions.extend(is_own.then_some(declared));
+                self.externals.functions.extend(is_own.then_some((declared, name.span)));
             }
             None if !self.is_incomplete() => {}
             _ => return Ok(false),
