@@ -29,6 +29,12 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "openacc",
     "cuda_types",
     "cudafor",
+    "cooperative_groups",
+    "cublas_v2",
+    "cublas",
+    "cufft",
+    "curand",
+    "nvtx",
 ];
 
 /// Holds the procedures that compilers offer beyond the standard.

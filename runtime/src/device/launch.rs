@@ -387,7 +387,7 @@ impl Binding {
 }
 
 /// An actual argument as an explicit-shape dummy of this rank takes it.
-fn as_sequence(mut place: Place, rank: usize, name: &str) -> Place {
+pub(crate) fn as_sequence(mut place: Place, rank: usize, name: &str) -> Place {
     if place.rank == rank && !place.is_contiguous() || place.base.is_null() {
         return place;
     }

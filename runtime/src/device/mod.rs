@@ -38,6 +38,7 @@ pub use exchange::exchange;
 pub use gpu::gpu_name;
 pub use kernel::{Kernel, KernelFile, Member, Parameter};
 pub use launch::Launch;
+pub(crate) use launch::as_sequence;
 pub(crate) use operands::Operands;
 pub use operations::*;
 pub(crate) use pool::free_memory;

@@ -20,8 +20,14 @@
 //! A function returns a plain value, a `Str`, a record or an `Array`. Mark a procedure
 //! `#[track_caller]` so that `failure::fail` names the Fortran line of the call.
 
+pub mod cublas;
+pub mod cublas_v2;
 pub mod cudafor;
+pub mod cufft;
+pub mod curand;
 mod device_memory;
 pub mod fortlift_bridge;
 pub mod fortlift_trace;
+mod nvidia;
+pub mod nvtx;
 pub mod openacc;

@@ -26,6 +26,10 @@ module cuda_types
     integer(8) :: handle = 0
   end type
 
+  type nvtxRangeId
+    integer(8) :: id = 0
+  end type
+
   type curandGenerator
     integer(8) :: handle = 0
   end type

@@ -159,6 +159,15 @@ impl Offloader<'_> {
                 self.program.device_functions.insert(id, function);
             }
         }
+        // A kernel as an argument can only be for a tuning hint, and has no form on the host.
+        let kernels: FxHashSet<_> = self.authored.keys().copied().collect();
+        for procedure in self.program.procedures.values_mut().filter(|_| !kernels.is_empty()) {
+            walk_expressions_mut(&mut procedure.body, &mut |expr, _| {
+                if matches!(expr.kind, ExprKind::Procedure(id) if kernels.contains(&id)) {
+                    expr.kind = ExprKind::Null;
+                }
+            });
+        }
         let mut taken = FxHashSet::default();
         for kernel in self.program.kernels.values_mut() {
             let words = kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric());
