@@ -10,12 +10,22 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_fortlift");
 
+/// Lets Open MPI start its ranks as any user on any number of cores, and keeps it off the network.
+pub const MPI_ON_ONE_MACHINE: [(&str, &str); 6] = [
+    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,vader"),
+    ("OMPI_MCA_oob_tcp_if_include", "lo"),
+];
+
 /// Kernels run on the cpu device unless `FORTLIFT_DEVICE` says otherwise.
 pub fn fortlift(folder: &Path) -> Command {
     let mut command = Command::new(BINARY);
     let device = std::env::var("FORTLIFT_DEVICE").unwrap_or_else(|_| "cpu".to_owned());
     command.current_dir(folder).env("FORTLIFT_DEVICE", device).env("FORTLIFT_QUICK", "1");
-    command.timeout(Duration::from_secs(900));
+    command.envs(MPI_ON_ONE_MACHINE).timeout(Duration::from_secs(900));
     command
 }
 

@@ -80,10 +80,22 @@ struct State {
     accesses: u64,
 }
 
+/// What one kernel has done so far.
+#[derive(Default)]
+struct Totals {
+    position: (&'static str, u32),
+    launches: u64,
+    time: Duration,
+    /// Sent just before it, and fetched just after.
+    bytes: usize,
+}
+
 pub(super) struct Checks {
     log: RefCell<File>,
     reported: RefCell<FxHashSet<(&'static str, u32, String)>>,
-    times: RefCell<FxHashMap<usize, (u64, Duration)>>,
+    totals: RefCell<FxHashMap<usize, Totals>>,
+    /// Bytes sent since the last launch, which count for the next.
+    sent: Cell<usize>,
     watches_memory: bool,
     thread: Cell<*const Thread>,
     state: RefCell<State>,
@@ -98,7 +110,8 @@ impl Checks {
         Some(Box::leak(Box::new(Self {
             log: RefCell::new(log),
             reported: RefCell::default(),
-            times: RefCell::default(),
+            totals: RefCell::default(),
+            sent: Cell::new(0),
             watches_memory,
             thread: Cell::new(std::ptr::null()),
             state: RefCell::default(),
@@ -132,16 +145,25 @@ impl Checks {
         Instant::now()
     }
 
-    /// A kernel's totals are written again each time that they double, so the last line counts.
     pub(super) fn launched(&self, kernel: &'static Kernel, started: Instant) {
         self.finish_store(&mut self.state.borrow_mut());
-        let mut times = self.times.borrow_mut();
-        let (launches, time) = times.entry(kernel.key()).or_default();
-        (*launches, *time) = (*launches + 1, *time + started.elapsed());
+        self.count(kernel, |totals| {
+            totals.position = fortran_position(SITE.get()).unwrap_or_default();
+            totals.launches += 1;
+            totals.time += started.elapsed();
+            totals.bytes += self.sent.take();
+        });
+    }
+
+    /// A kernel's totals are written again as they grow, later as they double: the last line counts.
+    fn count(&self, kernel: &'static Kernel, add: impl FnOnce(&mut Totals)) {
+        let mut all = self.totals.borrow_mut();
+        let totals = all.entry(kernel.key()).or_default();
+        add(totals);
+        let Totals { position: (file, line), launches, time, bytes } = totals;
         if (*launches <= 1024 || launches.is_power_of_two()) && !kernel.file.lines.is_empty() {
-            let (file, line) = fortran_position(SITE.get()).unwrap_or_default();
             let (name, time) = (kernel.name, time.as_micros());
-            self.write(format!("ran\t{name}\t{file}\t{line}\t{launches}\t{time}\n"));
+            self.write(format!("ran\t{name}\t{file}\t{line}\t{launches}\t{time}\t{bytes}\n"));
         }
     }
 
@@ -200,12 +222,15 @@ impl Checks {
     }
 
     pub(super) fn uploaded(&self, address: u64, bytes: usize) {
+        self.sent.set(self.sent.get() + bytes);
         self.with_tracked(address, |tracked, offset| {
             tracked.cells(offset, bytes).fill(History { is_defined: true, ..History::default() });
         });
     }
 
     pub(super) fn downloaded(&self, address: u64, bytes: usize) {
+        let last = self.state.borrow().kernel;
+        last.into_iter().for_each(|kernel| self.count(kernel, |totals| totals.bytes += bytes));
         self.with_tracked(address, |tracked, offset| {
             let cells = tracked.cells(offset, bytes);
             cells.iter_mut().for_each(|cell| cell.is_newer_than_host = false);

@@ -191,7 +191,10 @@ impl Comparison<'_> {
             });
             match self.record(index, variable, key, [expected, found], before) {
                 Ok(compared) => *counts.entry(index).or_default() += compared,
-                Err(divergence) => return (counts, Some(*divergence)),
+                Err(divergence) => {
+                    *counts.entry(index).or_default() += divergence.compared;
+                    return (counts, Some(*divergence));
+                }
             }
         }
         (counts, None)
