@@ -29,6 +29,9 @@ C     loop entered at its test, and a jump to a shared loop end.
          M = M + 10 * I + J
    70 CONTINUE
       WRITE (*,'(2I5)') N, M
+C     With no answer on its input, PAUSE ends the run.
+      PAUSE 7
+      WRITE (*,*) 'NOT REACHED'
   900 FORMAT (' FIRST', I2)
   910 FORMAT (' SECOND', I2)
       END

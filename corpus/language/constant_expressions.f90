@@ -30,4 +30,10 @@ program constant_expressions
   print '(20i4)', grid, sums, peak, evens, shape(work), north, south
   print '(a, 2f5.1, 2(1x, a))', title, heights, corners%tag
   print *, -2147483647 - 1, huge(1_long), transfer(1.0, 1), and(digits_wanted > 1, digits_wanted > 9)
+  print *, tolerance < 0._wp .or. tolerance > 1._wp, bits(1.0_wp), bits(1_2)
+contains
+  integer function bits(anything)
+    class(*), intent(in) :: anything
+    bits = storage_size(anything)
+  end function
 end program

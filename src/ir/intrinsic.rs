@@ -145,6 +145,7 @@ intrinsics! {
         Huge "huge" "x",
         IsContiguous "is_contiguous" "array",
         Lbound "lbound" "array dim? kind?",
+        // Of `class(*)` data, the bytes in an element.
         Len "len" "string kind?",
         Loc "loc" "x",
         Present "present" "a",

@@ -527,6 +527,19 @@ impl<'a> Analyser<'a> {
         self.branch(selector, (1..).zip(labels), span)
     }
 
+    /// Device code has nobody to ask, and stops.
+    pub(super) fn pause(&mut self, code: Option<&'a ast::Expr>, span: Span) -> Checked<StmtKind> {
+        let code = self.maybe(code, Self::scalar)?;
+        if self.in_device_code() {
+            return Ok(StmtKind::Stop { code, error: false });
+        }
+        let actuals = [Actual::new(code.unwrap_or(Expr::text("")), span)];
+        match self.extension(&"pause_statement".into(), &actuals, false)? {
+            Some(pause) => self.direct_call(pause, actuals.into(), span).map(StmtKind::Call),
+            None => self.mismatch(span, "an integer or a character", &actuals[0].value),
+        }
+    }
+
     fn launch(
         &mut self,
         call: Call,

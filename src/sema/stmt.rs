@@ -273,7 +273,7 @@ impl<'a> Analyser<'a> {
                 }
                 code => StmtKind::Stop { code, error: *error },
             },
-            Syntax::Pause(_) => return self.unsupported(span, "the `pause` statement"),
+            Syntax::Pause(code) => return self.pause(code.as_ref(), span),
             Syntax::Goto(label) => StmtKind::Goto(self.label(*label)?),
             Syntax::ComputedGoto(labels, selector) => {
                 let selector = self.scalar_integer(selector)?;

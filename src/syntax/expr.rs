@@ -55,7 +55,8 @@ pub fn expr(input: Cursor) -> Parsed<Expr> {
 
 /// The letters of `.word.`, and what follows it.
 pub fn dotted(input: Cursor<'_>) -> Option<(Cursor<'_>, &str)> {
-    let word = input.eat(".")?;
+    // In `0._wp .or.`, the underscore starts a kind.
+    let word = input.eat(".").filter(|word| !word.at("_"))?;
     let length = word.count(|byte| byte.is_ascii_alphabetic() || byte == b'_');
     let after = word.skip(length).eat(".").filter(|_| length > 0)?;
     Some((after, word.rest[..length].to_str().ok()?))

@@ -275,7 +275,11 @@ impl Analyser<'_> {
         let degrees = |angle| Expr::binary(Multiply, angle, number(1f64.to_degrees()));
         // Radians cannot hold a right angle, so the zeros are set apart.
         let zero_at = |angle: f64, value| {
-            let is_zero = Expr::binary(Equal, call(Modulo, [given.at(0).clone(), number(180.0)]), number(angle));
+            let is_zero = Expr::binary(
+                Equal,
+                call(Modulo, [given.at(0).clone(), number(180.0)]),
+                number(angle),
+            );
             call(Merge, [number(0.0), value, is_zero])
         };
         let nearest_even = |x: Expr| {
@@ -287,7 +291,8 @@ impl Analyser<'_> {
         let is_nan = |x| Expr::intrinsic(Isnan, [x], Type::LOGICAL);
         let finite = Expr::binary(LessEqual, call(Abs, [x.clone()]), call(Huge, [number(0.0)]));
         Ok(match key {
-            "sind" => zero_at(0.0, call(Sin, [radians])), "cosd" => zero_at(90.0, call(Cos, [radians])),
+            "sind" => zero_at(0.0, call(Sin, [radians])),
+            "cosd" => zero_at(90.0, call(Cos, [radians])),
             "tand" => call(Tan, [radians]),
             "asind" => degrees(call(Asin, [x])),
             "acosd" => degrees(call(Acos, [x])),
@@ -406,11 +411,11 @@ impl Analyser<'_> {
         let ask = |inquiry| Expr::intrinsic(inquiry, [data.clone()], ty);
         let bytes = match self.type_layout(data.ty) {
             Some((bytes, _)) => Expr::integer_of(bytes as i64, ty),
-            None if data.ty == Type::Character => ask(Intrinsic::Len),
+            None if matches!(data.ty, Type::Character | Type::Class(None)) => ask(Intrinsic::Len),
             None => return self.unsupported(
                 given.span(),
                 format!(
-                    "`{key}` of a polymorphic value or a type with allocatable or pointer members"
+                    "`{key}` of an extensible value or a type with allocatable or pointer members"
                 ),
             ),
         };

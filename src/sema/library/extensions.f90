@@ -6,7 +6,29 @@ module extensions
   integer(8), private :: rand_state = 1
   real(4), private :: dtime_start = 0
 
+interface pause_statement
+    module procedure pause_with_text, pause_with_number
+  end interface
+  private :: pause_with_text, pause_with_number
+
 contains
+
+  subroutine pause_with_text(text)
+    character(*), intent(in) :: text
+    character(3) :: answer
+    integer :: status
+    write (0, '(2a/a)') 'PAUSE ', text, 'To resume execution, type go.  Other input will terminate the job.'
+    read (*, '(a)', iostat=status) answer
+    if (status /= 0 .or. answer /= 'go') stop
+    write (0, '(a)') 'RESUMED'
+  end subroutine
+
+  subroutine pause_with_number(number)
+    integer, intent(in) :: number
+    character(12) :: text
+    write (text, '(i0)') number
+    call pause_with_text(trim(text))
+  end subroutine
 
   real(4) function etime(values)
     real(4), intent(out) :: values(2)
