@@ -24,11 +24,19 @@ pub(crate) fn find_symbol(symbol: &CStr) -> Option<Address> {
         .filter(|found| !found.is_null())
 }
 
-/// gfortran's library has its own buffer for standard output.
-fn flush_gfortran() {
+thread_local! {
+    /// Outside code has run since the translation last printed.
+    static MAY_HAVE_PRINTED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// gfortran's library has its own buffer for standard output. Call this only when about to print,
+/// since it waits for any PRINT that gfortran is in the middle of.
+pub(crate) fn flush_outside_output() {
     static FLUSH: LazyLock<Option<usize>> =
         LazyLock::new(|| find_symbol(c"_gfortran_flush_i4").map(|found| found as usize));
-    if let Some(flush) = *FLUSH {
+    if MAY_HAVE_PRINTED.replace(false)
+        && let Some(flush) = *FLUSH
+    {
         // SAFETY: this is the signature of that function.
         let flush = unsafe { std::mem::transmute::<usize, extern "C" fn(&i32)>(flush) };
         flush(&io::OUTPUT);
@@ -146,7 +154,7 @@ impl Drop for Call {
                 mpi::deliver_completed(&self.requests, &self.arguments[position]);
             }
             Some(_) => {}
-            None => flush_gfortran(),
+            None => MAY_HAVE_PRINTED.set(true),
         }
     }
 }
@@ -162,7 +170,7 @@ pub struct Entry(());
 impl Entry {
     pub fn new(source_map: &'static [SourceFile]) -> Self {
         failure::install(source_map);
-        flush_gfortran();
+        MAY_HAVE_PRINTED.set(true);
         Self(())
     }
 

@@ -118,6 +118,8 @@ fn of_unit(keyword: &str, number: i32, unit: &mut Unit) -> Outcome<Answer> {
         _ if !unit.is_formatted => Word("UNDEFINED"),
         "blank" => either(modes.blanks_are_zeros, "ZERO", "NULL"),
         "decimal" => either(modes.has_decimal_comma, "COMMA", "POINT"),
+        "sign" if modes.suppresses_plus => Word("SUPPRESS"),
+        "round" if modes.names_nearest => Word("NEAREST"),
         "sign" => either(modes.shows_plus, "PLUS", "PROCESSOR_DEFINED"),
         "pad" => yes_or_no(!modes.is_unpadded),
         "delim" => Word(match modes.delimiter.flatten() {

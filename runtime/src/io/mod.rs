@@ -38,6 +38,9 @@ pub fn print() -> Statement {
 
 #[track_caller]
 pub fn write(unit: i32) -> Statement {
+    if unit == OUTPUT {
+        crate::bridge::flush_outside_output();
+    }
     crate::device::flush_output();
     Statement::new(Verb::Write, Some(unit))
 }

@@ -58,6 +58,9 @@ pub struct Modes {
     pub blanks_are_zeros: bool,
     pub has_decimal_comma: bool,
     pub shows_plus: bool,
+    /// `sign='suppress'` and `round='nearest'`, which only INQUIRE tells from the defaults.
+    pub suppresses_plus: bool,
+    pub names_nearest: bool,
     pub is_unpadded: bool,
     pub rounding: Rounding,
     /// `Some(None)` is `delim='none'`.
@@ -78,6 +81,9 @@ impl Modes {
         set(&mut self.blanks_are_zeros, "blank", &["zero", "null"])?;
         set(&mut self.has_decimal_comma, "decimal", &["comma", "point"])?;
         set(&mut self.shows_plus, "sign", &["plus", "suppress", "processor_defined"])?;
+        set(&mut self.suppresses_plus, "sign", &["suppress", "plus", "processor_defined"])?;
+        self.names_nearest =
+            options.word("round").map_or(self.names_nearest, |word| word == "nearest");
         set(&mut self.is_unpadded, "pad", &["no", "yes"])?;
         self.rounding = match options.choice(
             "round",

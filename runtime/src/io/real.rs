@@ -134,6 +134,7 @@ impl Editor<'_> {
     pub fn edit(&mut self, field: Field, size: usize) -> bool {
         let (width, digits) = match (field.width, field.digits) {
             (Some(0), None) if field.letter == Letter::G => (0, if size == 4 { 9 } else { 17 }),
+            (Some(0), Some(0)) if field.letter != Letter::F => (0, if size == 4 { 9 } else { 17 }),
             (Some(width), digits) => (width, digits.unwrap_or(0)),
             (None, _) => {
                 if size == 4 {

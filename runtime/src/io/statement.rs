@@ -224,7 +224,7 @@ impl Statement {
         let mut records = match self.internal.take() {
             Some(strings) => Records::internal(strings),
             None => {
-                let shared = unit::for_transfer(self.number.unwrap_or(OUTPUT), is_formatted)?;
+                let shared = unit::for_transfer(self.number.unwrap_or(OUTPUT))?;
                 if self.number != Some(OUTPUT) && shared.borrow().is_standard {
                     unit::find(OUTPUT)
                         .map_or(Ok(()), |output| output.borrow_mut().stream.flush())?;
@@ -288,7 +288,7 @@ impl Statement {
             }
             Verb::Rewind => unit::find(number).map_or(Ok(()), |unit| unit.borrow_mut().rewind()),
             Verb::Backspace => connected()?.borrow_mut().backspace(),
-            Verb::Endfile => unit::for_transfer(number, true)?.borrow_mut().endfile(),
+            Verb::Endfile => unit::for_transfer(number)?.borrow_mut().endfile(),
             // The `flush` subroutine, which becomes this statement, takes any unit.
             Verb::Flush if self.results.is_empty() && connected().is_err() => Ok(()),
             Verb::Flush => Ok(connected()?.borrow_mut().stream.flush()?),

@@ -29,6 +29,8 @@ pub struct Unit {
     pub is_standard: bool,
     pub access: Access,
     pub is_formatted: bool,
+    /// No OPEN connected it, so the first transfer decides its form.
+    pub is_form_open: bool,
     pub can_read: bool,
     pub can_write: bool,
     pub record_length: Option<usize>,
@@ -91,12 +93,12 @@ pub fn all() -> Vec<Shared> {
 }
 
 /// The unit of a READ or a WRITE, which opens `fort.N` if it must.
-pub fn for_transfer(number: i32, is_formatted: bool) -> Outcome<Shared> {
+pub fn for_transfer(number: i32) -> Outcome<Shared> {
     if let Some(unit) = find(number) {
         return Ok(unit);
     }
     let unit = connect(number, &Options::default())?;
-    unit.borrow_mut().is_formatted = is_formatted;
+    unit.borrow_mut().is_form_open = true;
     Ok(unit)
 }
 
@@ -239,6 +241,7 @@ impl Unit {
             is_standard: false,
             access: Access::Sequential,
             is_formatted: true,
+            is_form_open: false,
             can_read: true,
             can_write: true,
             record_length: None,
@@ -341,6 +344,9 @@ impl Unit {
 
     /// Checks that a READ or a WRITE suits the connection, and goes to its record or position.
     pub fn begin(&mut self, is_write: bool, is_formatted: bool, options: &Options) -> Outcome {
+        if std::mem::take(&mut self.is_form_open) {
+            self.is_formatted = is_formatted;
+        }
         match (is_write, is_formatted) {
             (true, _) if !self.can_write => {
                 return error(BAD_ACTION, "Cannot write to file opened for READ");

@@ -239,8 +239,8 @@ impl Printer<'_> {
                 self.code.close_with(";");
                 storage.line(format!("#[unsafe(export_name = {:?})]", symbol.as_str()));
                 storage.line(format!(
-                    "pub static mut {name}: [u128; {0}] = [0; {0}];",
-                    bytes.div_ceil(16).max(1)
+                    "pub static mut {name}: [u64; {0}] = [0; {0}];",
+                    bytes.div_ceil(8).max(1)
                 ));
             } else if area.is_common && has_outside_code {
                 self.code.line(format!(

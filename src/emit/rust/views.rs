@@ -58,10 +58,13 @@ impl Printer<'_> {
         for &scalar in &survey.scalars {
             if self.is_invariant(&survey, scalar) {
                 let value = self.value(&self.program.reference(scalar));
-                let name = self.temporary(&self.program[scalar].name);
+                let suffix = if self.scope.bindings.contains_key(&scalar) { "_value" } else { "" };
+                let name = self.temporary(&format!("{}{suffix}", self.program[scalar].name));
                 lines.push(format!("let {name} = {value};"));
-                scalars.push(scalar);
-                self.scope.bindings.insert(scalar, Binding::new(name, Form::Value));
+                scalars.push((
+                    scalar,
+                    self.scope.bindings.insert(scalar, Binding::new(name, Form::Value)),
+                ));
             }
         }
         let is_nested = !views.is_empty() && !is_last;
@@ -76,7 +79,10 @@ impl Printer<'_> {
         views
             .iter()
             .for_each(|(whole, ..)| drop(self.scope.views.get_mut(whole).and_then(Vec::pop)));
-        scalars.iter().for_each(|scalar| drop(self.scope.bindings.remove(scalar)));
+        for (scalar, outer) in scalars {
+            self.scope.bindings.remove(&scalar);
+            self.scope.bindings.extend(outer.map(|outer| (scalar, outer)));
+        }
         if is_nested {
             self.code.close();
         }
@@ -136,7 +142,9 @@ impl Printer<'_> {
         let variable = &self.program[id];
         let is_alias = |&other: &VarId| {
             let Variable { storage, ty, shape, indirection, .. } = &self.program[other];
+            let is_beside = matches!((storage, variable.storage), (Storage::Area(one, _), Storage::Area(other, _)) if *one == other);
             other == id
+                || is_beside
                 || *ty == variable.ty
                     && *shape == Shape::Scalar
                     && (matches!(storage, Storage::Dummy | Storage::Alias)
@@ -144,8 +152,12 @@ impl Printer<'_> {
         };
         !survey.may_launch
             && !survey.may_write_anything
-            && !self.scope.bindings.contains_key(&id)
-            && self.facts.is_module_item(self.program, id)
+            && match self.scope.bindings.get(&id) {
+                Some(binding) => {
+                    binding.form == Form::Object && matches!(variable.storage, Storage::Area(..))
+                }
+                None => self.facts.is_module_item(self.program, id),
+            }
             && self.form(id) == Form::Object
             && !variable.attributes.target
             && !variable.attributes.volatile
