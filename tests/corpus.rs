@@ -90,8 +90,8 @@ fn snapshot(path: &Path) {
         let (hoisted, warnings) =
             fortlift::pipeline::on_deep_stacks(1, || job.hoisted()).unwrap().unwrap();
         for (old, new) in job.inputs.iter().zip(&hoisted.inputs) {
-            let patch = diffy::create_patch_bytes(&old.text, &new.text).to_bytes();
-            shown.push(section("--emit fortran", &String::from_utf8_lossy(&patch)));
+            let [old, new] = [old, new].map(|input| String::from_utf8_lossy(&input.text));
+            shown.push(section("--emit fortran", &diffy::create_patch(&old, &new).to_string()));
         }
         shown.extend(warnings.iter().map(|warning| warning.brief()));
     }

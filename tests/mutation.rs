@@ -112,15 +112,14 @@ fn broken_kernels_are_caught() {
         });
         let judge = |mutant: &Mutant| {
             let caught = is_caught(mutant)?;
-            if !caught {
-                println!(
-                    "missed: {} {}:{}: {}",
-                    mutant.job.name,
-                    mutant.path,
-                    mutant.line + 1,
-                    mutant.text.trim()
-                );
-            }
+            let Mutant { job, path, line, text } = mutant;
+            println!(
+                "{}: {} {path}:{}: {}",
+                if caught { "caught" } else { "MISSED" },
+                job.name,
+                line + 1,
+                text.trim()
+            );
             Some(caught)
         };
         all[..count].par_iter().filter_map(judge).collect()

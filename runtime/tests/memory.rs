@@ -30,6 +30,7 @@ fn counting(count: i32) -> Array<i32, 1> {
 }
 
 #[test]
+#[expect(clippy::reversed_empty_ranges, reason = "the section steps backwards")]
 fn overlapping_assignment_reads_the_old_values() {
     let a = counting(5);
     a.assign(&a.section::<1>(s![5..=1; -1]));

@@ -34,6 +34,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "cublas",
     "cufft",
     "curand",
+    "curand_device",
     "nvtx",
 ];
 

@@ -43,6 +43,10 @@ pub fn long(input: Cursor, verb: IoVerb) -> Parsed<Item> {
     let mut specifiers = Vec::new();
     for (position, Argument { keyword, value }) in arguments.into_iter().enumerate() {
         specifiers.push(match (keyword, ["unit", "fmt"].get(position)) {
+            // DEC's spelling, which nvfortran takes.
+            (Some(keyword), _) if verb == IoVerb::Open && keyword.key == "name" => {
+                specifier("file", value)
+            }
             (Some(keyword), _) => (keyword, value),
             (None, Some(keyword)) => specifier(keyword, value),
             (None, None) => {

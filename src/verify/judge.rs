@@ -137,7 +137,7 @@ impl Prepared {
                         "`--device cpu` also looks for faults in the original program".to_owned()
                     }
                     None => {
-                        "no fault was found in the original program, so suspect the translation"
+                        "no fault was found in the original: suspect the translation, unless the program relies on separate device memory"
                             .to_owned()
                     }
                 });

@@ -155,7 +155,8 @@ fn assign(target: &Place, source: &Place) -> Option<()> {
         || to.is_newer_on_device()
         || is_from_device && to.is_current_on_device();
     let overlaps = to.range.start < from.range.end && from.range.start < to.range.end;
-    if overlaps || !is_to_device && !(from.prefers_device() && from.is_newer_on_device()) {
+    let is_from_device = from.prefers_device() && from.is_newer_on_device();
+    if overlaps || !(is_to_device || is_from_device) {
         return None;
     }
     let mut operands = Operands::default();

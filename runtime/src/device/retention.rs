@@ -84,7 +84,7 @@ impl Datum {
         };
         let residence = &owner.residence;
         let is_pristine = residence.has(PRISTINE);
-        if !is_pristine && !(copies_out && owner.info.links.is_empty()) {
+        if !(is_pristine || copies_out && owner.info.links.is_empty()) {
             return false;
         }
         residence.managed.replace(Some(mirror.clone()));

@@ -184,6 +184,12 @@ impl Analyser<'_> {
                 });
             }
         }
+        // A reduction of device data may name a stream, and all streams keep one order.
+        if ["sum", "maxval", "minval", "maxloc", "minloc"].contains(&key) {
+            actuals.retain(|actual| {
+                actual.keyword.as_ref().is_none_or(|keyword| keyword.key != "stream")
+            });
+        }
         let position_of = |keyword: &str| {
             let first = (keyword == "scalar").then_some(0);
             keywords.iter().position(|known| *known == keyword).or(first)

@@ -17,7 +17,7 @@ fn accumulates(block: &[Stmt], variable: VarId, found: &mut Option<ReductionOp>)
             return *found.get_or_insert(op) == op;
         }
         let mut is_clear =
-            !rewrite::counted(statement).is_some_and(|(_, range)| range.index == variable);
+            rewrite::counted(statement).is_none_or(|(_, range)| range.index != variable);
         match &statement.kind {
             StmtKind::Loop(looped) => match &looped.control {
                 LoopControl::Counted(range) => {

@@ -19,7 +19,7 @@ impl Offloader<'_> {
                     self.is_worth_a_kernel(inner) || is_host_copy(inner)
                 }) || Flow::of(self.uses(), std::slice::from_ref(&statement)).jumps())
                 && self.can_steer(&statement, region);
-            if !is_nest && !steers && !(serial.is_empty() && self.suits_host(&statement, region)) {
+            if !(is_nest || steers || serial.is_empty() && self.suits_host(&statement, region)) {
                 serial.push(statement);
                 live_before = live;
                 continue;

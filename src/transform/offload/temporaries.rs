@@ -48,7 +48,9 @@ impl Offloader<'_> {
                         .filter_map(Expr::root)
                         .for_each(|root| _ = census.remove(&root));
                     for variable in self.uses().footprint(&compute.body).variables.keys() {
-                        census.get_mut(variable).map(|regions| regions.push(statement.span));
+                        if let Some(regions) = census.get_mut(variable) {
+                            regions.push(statement.span)
+                        }
                     }
                     continue;
                 }
@@ -61,8 +63,8 @@ impl Offloader<'_> {
                         StmtKind::Allocate(_) | StmtKind::Deallocate { .. }
                     );
                     Uses::designators(operand, access, &mut |designator, access| {
-                        if !matches!(access, Access::Write | Access::Inquire)
-                            && !(access == Access::Rebind && is_allocation)
+                        if !(matches!(access, Access::Write | Access::Inquire)
+                            || access == Access::Rebind && is_allocation)
                         {
                             designator.root().map(|root| census.remove(&root));
                         }
@@ -111,9 +113,9 @@ impl Offloader<'_> {
                     "becomes a scalar: each element is read only by the iteration that writes it",
                 );
                 let span = block[at].span;
-                find_loop(&mut block[at..=at], label).map(|statement| {
-                    rewrite::as_loop(statement).body = rewrite::scoped(vec![scalar], body, span)
-                });
+                if let Some(statement) = find_loop(&mut block[at..=at], label) {
+                    rewrite::as_loop(statement).body = rewrite::scoped(vec![scalar], body, span);
+                }
             }
             [at] => {
                 let heading = self.uses().footprint(&[rewrite::heading(&block[at])]).variables;

@@ -25,19 +25,23 @@ use crate::source::{Form, Sources};
 use crate::syntax::ast::{File, UnitKind};
 
 macro_rules! support {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("support/", $name)))),*] };
+    ($name:literal) => {
+        ($name, include_str!(concat!("support/", $name)))
+    };
 }
 
 /// In the order in which they compile.
-const SUPPORT: [(&str, &str); 8] = support![
-    "common.F90",
-    "openacc.F90",
-    "device_numeric.inc",
-    "device.F90",
-    "cudafor.F90",
-    "environment.c",
-    "memory.c",
-    "threads.c"
+const SUPPORT: [(&str, &str); 10] = [
+    support!("common.F90"),
+    support!("openacc.F90"),
+    support!("device_numeric.inc"),
+    support!("device.F90"),
+    support!("cudafor.F90"),
+    support!("curand_device.F90"),
+    support!("environment.c"),
+    support!("memory.c"),
+    support!("threads.c"),
+    ("curand_device.inc", include_str!("../../sema/library/curand_device.f90")),
 ];
 
 /// Arithmetic as written, and the extensions that other compilers accept.

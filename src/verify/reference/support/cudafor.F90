@@ -20,6 +20,11 @@ module cudafor
   integer, parameter :: cudaFuncAttributePreferredSharedMemoryCarveout = 9
   integer, parameter :: cudaCpuDeviceId = -1, cudaMemAdviseSetReadMostly = 1
   integer, parameter :: cudaMemAdviseSetPreferredLocation = 3, cudaMemAdviseSetAccessedBy = 5
+  integer, parameter :: cudaFuncCachePreferEqual = 3, cudaSharedMemBankSizeFourByte = 1, cudaSharedMemBankSizeEightByte = 2
+  integer, parameter :: cudaLimitStackSize = 0, cudaLimitPrintfFifoSize = 1, cudaLimitMallocHeapSize = 2
+  integer, parameter :: cudaComputeModeDefault = 0, cudaComputeModeExclusive = 1
+  integer, parameter :: cudaComputeModeProhibited = 2, cudaComputeModeExclusiveProcess = 3
+  integer(8), parameter :: cudaStreamLegacy = 1, cudaStreamPerThread = 2
   integer(8) :: default_stream = 0
 
   type cudaEvent
@@ -80,6 +85,8 @@ module cudafor
   ALIAS(cudaRuntimeGetVersion, set_version)
   ALIAS(cudaDeviceSynchronize, succeed)
   ALIAS(cudaThreadSynchronize, succeed)
+  ALIAS(cudaDeviceSetSharedMemConfig, succeed)
+  ALIAS(cudaforReductionSetStream, succeed)
   ALIAS(cudaDeviceReset, succeed)
   ALIAS(cudaDeviceSetCacheConfig, succeed)
   ALIAS(cudaDeviceSetLimit, succeed)
@@ -225,6 +232,8 @@ end module
 
 module nvtx
   implicit none
+  ALIAS(nvtxRangePush, nvtxStartRange)
+  ALIAS(nvtxRangePop, nvtxEndRange)
 contains
   subroutine nvtxStartRange(name, id)
     character(*), intent(in) :: name
@@ -237,4 +246,5 @@ end module
 
 module cooperative_groups
   use fortlift_device, only: grid_group, thread_group, this_grid, this_thread_block, this_warp, syncthreads
+  use fortlift_device, only: coalesced_group => thread_group
 end module

@@ -53,7 +53,28 @@
   MATH(rsqrt, 1/sqrt(x))
   MATH(sinpi, sin(4*atan(1.0_16)*x))
   MATH(cospi, cos(4*atan(1.0_16)*x))
+  MATH(sine, sin(x))
+  MATH(cosine, cos(x))
+  MATH(exponential, exp(x))
+  MATH(logarithm, log(x))
   MATH(saturate, min(max(x, x - x), x - x + 1))
+
+  elemental TYPE function NAME(divide)(x, y)
+    TYPE, intent(in) :: x, y
+    NAME(divide) = x/y
+  end function
+
+  elemental TYPE function NAME(fused)(x, y, z)
+    TYPE, intent(in) :: x, y, z
+    NAME(fused) = real(x, 16)*y + z
+  end function
+
+  elemental subroutine NAME(both)(x, s, c)
+    TYPE, intent(in) :: x
+    TYPE, intent(out) :: s, c
+    s = sin(x)
+    c = cos(x)
+  end subroutine
 #endif
 #undef TYPE
 #undef NAME

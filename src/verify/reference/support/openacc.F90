@@ -11,6 +11,7 @@ module openacc
   integer, parameter :: acc_device_property = 4, acc_device_property_kind = 4
   integer, parameter :: acc_device_none = 0, acc_device_default = 1, acc_device_host = 2
   integer, parameter :: acc_device_not_host = 3, acc_device_nvidia = 4, acc_device_current = 10
+  integer, parameter :: acc_device_radeon = 8
   integer, parameter :: acc_async_noval = -1, acc_async_sync = -2, acc_async_default = -3
   integer, parameter :: acc_property_memory = 1, acc_property_free_memory = 2
   integer, parameter :: acc_property_shared_memory_support = 3
@@ -45,6 +46,9 @@ module openacc
   ALIAS(acc_attach_async, nothing)
   ALIAS(acc_detach_async, nothing)
   ALIAS(acc_detach_finalize_async, nothing)
+  ALIAS(acc_updatein, nothing)
+  ALIAS(acc_updateout, nothing)
+  ALIAS(acc_set_cuda_stream, nothing)
   ALIAS(acc_wait, nothing)
   ALIAS(acc_wait_all, nothing)
   ALIAS(acc_wait_async, nothing)
@@ -91,6 +95,11 @@ contains
   pure logical function acc_on_device(devicetype)
     integer, intent(in) :: devicetype
     acc_on_device = devicetype == acc_device_host
+  end function
+
+  integer(8) function acc_get_cuda_stream(async)
+    integer, intent(in) :: async
+    acc_get_cuda_stream = 0
   end function
 
   integer function acc_get_default_async()

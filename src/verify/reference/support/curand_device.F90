@@ -1,0 +1,3 @@
+! The generator is Fortran, so gfortran compiles the same text that is translated.
+#define attributes(target)
+#include "curand_device.inc"
