@@ -293,6 +293,9 @@ fn allocated_bounds(program: &Program, effects: &Effects) -> FxHashMap<VarId, Ve
                 let is_in_view = *own == owner || matches!(own, Owner::Module(_));
                 let is_settled = match storage {
                     Storage::Constant => true,
+                    Storage::Dummy if program[*array].storage == Storage::Local => {
+                        !effects.is_written(variable) && !attributes.optional
+                    }
                     Storage::Local | Storage::Static => {
                         count(&variable) <= u32::from(initial.is_none())
                     }

@@ -112,12 +112,10 @@ impl Staging {
             };
             traced = Some(session.emit(&recording.ok_or_else(refused)?));
         }
-        // Recording can change the kernels, by keeping apart what would be fused. If it has not,
-        // one run serves for both comparisons.
+        // Recording changes what fuses and swaps, so what users ship runs apart. Where the kernels
+        // are alike, the recorder gets the shipped ones, with any edits.
         let has_same_kernels =
             traced.as_ref().is_some_and(|traced| kernels(traced) == kernels(&generated));
-        let has_same_host =
-            shipped.iter().zip(&generated).all(|(ours, theirs)| ours == theirs || is_kernel(&ours));
         for file in
             traced.iter_mut().flatten().filter(|file| has_same_kernels && is_kernel(&&**file))
         {
@@ -146,7 +144,7 @@ impl Staging {
             faults,
             warnings,
             reads_stdin,
-            records_apart: traced.is_some() && !(has_same_kernels && has_same_host),
+            records_apart: traced.is_some(),
         };
         write(&folder.join(files::PLAN), serde_json::to_vec(&plan)?)?;
         let prepared = Prepared { plan, folder, libraries: Runtime::get()?.folder };

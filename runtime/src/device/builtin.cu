@@ -29,15 +29,10 @@ __global__ void copy_segments(const Segment* table, int64 count) {
   }
 }
 
-template <class T, class Visit> __device__ void each_element(Array<T, 3> array, Visit visit) {
+template <class T> __global__ void fill(Array<T, 3> array, T value) {
   for (Offset k : along_z(1, size<Offset>(array, 3)))
     for (Offset j : along_y(1, size<Offset>(array, 2)))
-#pragma unroll 4
-      for (Offset i : along_x(1, size<Offset>(array, 1))) visit(array(i, j, k));
-}
-
-template <class T> __global__ void fill(Array<T, 3> array, T value) {
-  each_element(array, [&](T& element) { element = value; });
+      for (Offset i : along_x(1, size<Offset>(array, 1))) array(i, j, k) = value;
 }
 
 // Copies the elements outside a box, whose first corner and extents `inside` has as its bounds.
@@ -68,7 +63,16 @@ template <class T> __global__ void copy_outside(Array<T, 3> from, Array<T, 3> to
 
 template <class T, class Op> __global__ void fold(Array<T, 3> array, T& result) {
   T partial = Op::template identity<T>();
-  each_element(array, [&](T element) { partial = Op{}(partial, element); });
+  // Several loads are in flight at once: one from each quarter of the row.
+  const Offset length = size<Offset>(array, 1), quarter = (length + 3) / 4;
+  for (Offset k : along_z(1, size<Offset>(array, 3)))
+    for (Offset j : along_y(1, size<Offset>(array, 2)))
+      for (Offset i : along_x(1, quarter)) {
+        T loaded[4];
+#pragma unroll
+        for (int part = 0; part < 4; ++part) loaded[part] = i + part * quarter <= length ? array(i + part * quarter, j, k) : Op::template identity<T>();
+        for (T element : loaded) partial = Op{}(partial, element);
+      }
   reduce(result, partial, Op{});
 }
 

@@ -129,6 +129,7 @@ impl Operands {
         };
         let followed: Vec<_> = records.place.info.links.iter().filter_map(followed).collect();
         let mut changed: Vec<Range<usize>> = Vec::new();
+        let is_contiguous = records.place.is_contiguous();
         for record in records.place.addresses() {
             for (link, member) in &followed {
                 let start = record as usize + link.offset;
@@ -141,6 +142,13 @@ impl Operands {
                 // SAFETY: the type's description says that a descriptor of this rank is there.
                 let place = unsafe {
                     words.copy_from_slice(std::slice::from_raw_parts(start as _, words.len()));
+                    if is_contiguous {
+                        super::prefetch::members_after(
+                            start,
+                            records.place.element_bytes,
+                            records.range.end,
+                        );
+                    }
                     target(start, link.rank)
                 };
                 let base = words[0] as usize;

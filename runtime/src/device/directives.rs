@@ -21,6 +21,9 @@ impl Named {
     fn of(data: &dyn Data) -> Option<Self> {
         let site = here();
         let datum = Datum::of(data.place())?;
+        if !datum.place.descriptor.is_null() {
+            super::prefetch::after_clause(datum.place.descriptor);
+        }
         (!datum.residence().prefers_device.get()).then_some(Self { datum, site })
     }
 

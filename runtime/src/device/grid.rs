@@ -125,7 +125,8 @@ fn team_size(counts: [u64; 3], prefers_lanes: bool, machine: Machine) -> u64 {
     let teams = counts[1].saturating_mul(counts[2]);
     let to_fill = (machine.resident_threads / 2 / teams).max(1).next_power_of_two();
     let wanted = match (prefers_lanes, to_fill) {
-        (true, _) => to_fill.max(32),
+        // With teams to spare, each lane takes at least two iterations.
+        (true, _) => to_fill.max(1 << (counts[0] / 2).clamp(1, 32).ilog2()),
         (false, ..=8) => 1,
         (false, _) => to_fill,
     };

@@ -16,11 +16,11 @@ use crate::memory::{Category, Data, Dim, Int, Place};
 const INVALID_VALUE: i32 = 1;
 const INVALID_CONFIGURATION: i32 = 9;
 /// The bytes of work arrays that a thread gets when the host cannot tell what it needs.
-const GUESSED_WORKSPACE: u64 = 256 << 10;
+const GUESSED_WORKSPACE: u64 = 64 << 10;
 const LARGEST_LOCAL_WORKSPACE: u64 = 32 << 10;
 const LARGEST_SHARED_SPACE: u64 = 16 << 10;
 /// The most memory for one launch's work arrays, which keeps their offsets within 32 bits.
-const WORKSPACE_BUDGET: u64 = 1 << 30;
+const WORKSPACE_BUDGET: u64 = (1 << 31) - 1;
 const RESULT_BYTES: usize = 16;
 
 #[must_use]

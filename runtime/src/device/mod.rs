@@ -20,6 +20,7 @@ pub mod nvrtc;
 mod operands;
 mod operations;
 mod pool;
+mod prefetch;
 mod printing;
 mod residence;
 mod retention;

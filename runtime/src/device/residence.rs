@@ -38,7 +38,7 @@ pub struct Residence {
     is_page_locked: Cell<bool>,
     has_escaped: Cell<bool>,
     /// Made by directives. The most recently named is last.
-    pub(super) mapped: RefCell<Vec<Rc<Mirror>>>,
+    pub(super) mapped: RefCell<smallvec::SmallVec<[Rc<Mirror>; 1]>>,
     pub(super) managed: RefCell<Option<Rc<Mirror>>>,
     /// Whether the managed mirror is only left over from a directive, and may be evicted.
     pub(super) is_retained: Cell<bool>,

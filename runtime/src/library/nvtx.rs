@@ -39,7 +39,7 @@ pub fn nvtx_end_range() {
     unsafe { function::<unsafe extern "C" fn() -> i32>("nvtxRangePop").map(|pop| pop()) };
 }
 
-pub fn nvtx_range_start(name: &Text) -> i64 {
+pub fn nvtx_open_range(name: &Text) -> i64 {
     // SAFETY: this is the function's type, and the string outlives the call.
     unsafe {
         function::<unsafe extern "C" fn(*const c_char) -> i64>("nvtxRangeStartA")

@@ -55,6 +55,7 @@ impl Descriptor {
     }
 
     /// Where the data is. `declared` is the type of data that is not there.
+    #[inline]
     pub(crate) fn describe(&self, declared: &'static TypeInfo) -> Place {
         let header = self.header.get().retained();
         // SAFETY: a header's type is null or static.
@@ -69,8 +70,11 @@ impl Descriptor {
     }
 
     /// `describe`, for an allocatable or a pointer.
+    #[inline]
     pub(crate) fn whole(&self, declared: &'static TypeInfo) -> Place {
-        Place { descriptor: self.header.as_ptr(), ..self.describe(declared) }
+        let mut place = self.describe(declared);
+        place.descriptor = self.header.as_ptr();
+        place
     }
 
     /// Describes `place` from now on, without giving up the old count.

@@ -71,6 +71,7 @@ impl Place {
         self
     }
 
+    #[inline]
     pub fn dims(&self) -> &[Dim] {
         &self.dims[..self.rank]
     }
@@ -80,6 +81,7 @@ impl Place {
     }
 
     /// The number of elements.
+    #[inline]
     pub fn count(&self) -> usize {
         if self.base.is_null() {
             return 0;
@@ -87,19 +89,21 @@ impl Place {
         self.dims().iter().map(|dim| dim.extent as usize).product()
     }
 
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         is_contiguous(self.element_bytes, self.dims().iter().copied())
     }
 
     /// The addresses from its lowest byte to just past its highest.
+    #[inline]
     pub fn byte_range(&self) -> std::ops::Range<usize> {
         let base = self.base as usize;
         if self.count() == 0 {
             return base..base;
         }
         let reaches = self.dims().iter().map(|dim| (dim.extent - 1) * dim.stride);
-        let below: i64 = reaches.clone().filter(|reach| *reach < 0).sum();
-        let above: i64 = reaches.filter(|reach| *reach > 0).sum();
+        let (below, above) = reaches
+            .fold((0, 0), |(below, above), reach| (below + reach.min(0), above + reach.max(0)));
         base - (-below) as usize..base + above as usize + self.element_bytes
     }
 

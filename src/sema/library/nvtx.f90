@@ -13,11 +13,11 @@ module nvtx
     subroutine nvtxRangeEnd(id)
       type(*), dimension(..), intent(in) :: id
     end subroutine
-    integer(8) function nvtx_range_start(name)
+    integer(8) function nvtx_open_range(name)
       character(*), intent(in) :: name
     end function
   end interface
-  private :: nvtx_range_start
+  private :: nvtx_open_range
 
   interface nvtxRangePush
     procedure nvtxStartRange
@@ -28,6 +28,6 @@ module nvtx
 contains
   type(nvtxRangeId) function nvtxRangeStart(name)
     character(*), intent(in) :: name
-    nvtxRangeStart = nvtxRangeId(nvtx_range_start(name))
+    nvtxRangeStart = nvtxRangeId(nvtx_open_range(name))
   end function
 end module

@@ -20,6 +20,47 @@ impl Offloader<'_> {
         *body = rewrite::scoped(scalars, std::mem::take(body), region.span);
     }
 
+    /// Ends loops over whole arrays at the bounds that those were allocated with, so that loops
+    /// over arrays of one shape are seen to match.
+    pub(super) fn use_allocated_bounds(&self, body: &mut Block) {
+        let allocated = |range: &Range| {
+            let ExprKind::Intrinsic(Intrinsic::Size | Intrinsic::Ubound, arguments) =
+                &range.last.kind
+            else {
+                return None;
+            };
+            let [Some(Expr { kind: ExprKind::Variable(array), .. }), Some(dimension)] =
+                &arguments[..]
+            else {
+                return None;
+            };
+            let bounds = self
+                .facts
+                .allocated_bounds(*array)?
+                .get(self.program.constant_integer(dimension)? as usize - 1)?;
+            let upper = bounds.upper.clone().filter(|upper| {
+                !upper.any(&mut |part| {
+                    part.whole().is_some_and(|whole| self.effects.is_mapped(whole))
+                })
+            })?;
+            // A negative bound gives no trips, just as the size 0 does.
+            let is_from_one = bounds.lower.as_integer() == Some(1)
+                && range.step.is_none()
+                && range.first.as_integer().is_some_and(|first| first >= 1);
+            is_from_one.then(|| upper.converted(range.last.ty))
+        };
+        for statement in body {
+            statement.walk_mut(&mut |inner| {
+                if let StmtKind::Loop(looped) = &mut inner.kind
+                    && let LoopControl::Counted(range) = &mut looped.control
+                    && let Some(last) = allocated(range)
+                {
+                    range.last = last;
+                }
+            });
+        }
+    }
+
     fn restructure_block(
         &mut self,
         block: &mut Block,

@@ -124,6 +124,7 @@ impl Offloader<'_> {
             .iter()
             .map(|range| self.likely(&rewrite::trip_count(range), &written, &values, region))
             .collect();
+        let trips = self.share_out_rows(trips, &plan, &body, &written);
         let partials = reductions.iter().map(|reduction| reduction.partial);
         let arrays: Vec<_> = rewrite::declared_in(&body).into_iter().chain(partials).collect();
         let mut calls_need_space = false;
@@ -473,6 +474,47 @@ impl Offloader<'_> {
             is_readable
         };
         self.at_most(&count, written, values, &is_readable)
+    }
+
+    /// Where each outer iteration takes its own stretch of one long array, as the rows of a sparse
+    /// matrix do, the inner loop's likely trip count is the mean length of a stretch.
+    fn share_out_rows(
+        &self,
+        mut trips: Vec<Option<Expr>>,
+        plan: &Plan,
+        body: &[Stmt],
+        inner: &Variables,
+    ) -> Vec<Option<Expr>> {
+        let ([own @ None, Some(rows)], [range, _]) = (&mut trips[..], &plan.axes[..]) else {
+            return trips;
+        };
+        let is_ragged = range.first.any(&mut |part| matches!(part.kind, ExprKind::Element(..)));
+        walk_expressions(body, &mut |expr, _| {
+            if let ExprKind::Element(array, indices) = &expr.kind
+                && let (ExprKind::Variable(variable), [index]) = (&array.kind, &indices[..])
+                && let Variable {
+                    storage: Storage::Local | Storage::Static | Storage::Dummy,
+                    shape,
+                    attributes,
+                    ..
+                } = &self.program[*variable]
+                && is_ragged
+                && index.kind == ExprKind::Variable(range.index)
+                && !inner.contains(variable)
+                && !attributes.optional
+                && !matches!(shape, Shape::Explicit(bounds) if bounds[0].upper.is_none())
+            {
+                let rows = Expr::intrinsic(
+                    Intrinsic::Max,
+                    [rows.clone(), Expr::integer_of(1, rows.ty)],
+                    rows.ty,
+                );
+                own.get_or_insert(
+                    Expr::intrinsic(Intrinsic::Size, [(**array).clone()], Type::INTEGER).over(rows),
+                );
+            }
+        });
+        trips
     }
 
     /// The bytes that these work arrays need together, if the host can tell.

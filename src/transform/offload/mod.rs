@@ -264,6 +264,7 @@ impl<'a> Offloader<'a> {
             self.hoist_calls(&mut compute.body, &mut region);
             self.check_support(&compute.body, None);
             let mut own = self.privatise(&mut compute, &mut region, visible, &live);
+            self.use_allocated_bounds(&mut own);
             self.unflatten(&mut own, &mut region);
             self.drop_unread_scalars(&mut own);
             self.classify(&mut own, &compute.kind, &mut region, &live);

@@ -14,7 +14,11 @@ impl Offloader<'_> {
                 || declared.storage != Storage::Local
                 || declared.attributes.volatile
         };
-        rewrite::dissolve(body, &stays, &mut scalars);
+        let used = self.uses().footprint(body).variables;
+        let is_needed = |variable: VarId| {
+            used.contains_key(&variable) || self.program[variable].space == Space::Shared
+        };
+        rewrite::dissolve(body, &|variable| stays(variable) && is_needed(variable), &mut scalars);
         scalars.sort();
         scalars.dedup();
         self.place(body, scalars);

@@ -31,13 +31,22 @@ impl Offloader<'_> {
 
     /// Moves arrays of constant shape out to the enclosing scope, so that loops become neighbours.
     fn merge_scopes(&self, block: &mut Block) {
-        for statement in block.iter_mut() {
-            statement.blocks_mut(&mut |inner| self.merge_scopes(inner));
-        }
         let is_movable = |statement: &Stmt| {
             matches!(&statement.kind, StmtKind::Block { label: None, variables, .. }
             if variables.iter().all(|&variable| self.is_work_array(variable) && !is_automatic(self.program, variable)))
         };
+        for statement in block.iter_mut() {
+            statement.blocks_mut(&mut |inner| self.merge_scopes(inner));
+            if let StmtKind::Block { variables, body, .. } = &mut statement.kind
+                && let [inner] = &mut body[..]
+                && is_movable(inner)
+                && let StmtKind::Block { variables: more, body: inside, .. } = &mut inner.kind
+            {
+                variables.append(more);
+                rewrite::lead_with(inside, std::mem::take(&mut inner.comments), inner.span);
+                *body = std::mem::take(inside);
+            }
+        }
         if rewrite::sole(block).is_some() || !block.iter().any(is_movable) {
             return;
         }
