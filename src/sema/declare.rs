@@ -300,7 +300,9 @@ impl<'a> Analyser<'a> {
     fn shape(&mut self, draft: &Draft<'a>, indirection: Indirection) -> Checked<Shape> {
         let dimensions = match draft.shape {
             None => return Ok(Shape::Scalar),
-            Some(ast::ArraySpec::AnyRank) => return Ok(Shape::AnyRank),
+            Some(ast::ArraySpec::AnyRank) if indirection != Indirection::Direct && self.here().kind == ScopeKind::Procedure => {
+ return self.unsupported(draft.name.span, "an allocatable or a pointer of assumed rank"); }
+ Some(ast::ArraySpec::AnyRank) => return Ok(Shape::AnyRank),
             Some(ast::ArraySpec::Dimensions(dimensions)) => dimensions,
         };
         let ast::Name { text, span, .. } = &draft.name;
@@ -393,7 +395,7 @@ impl<'a> Analyser<'a> {
             }
         }
         if declared.length == Some(Length::Assumed) {
-            let length = constant.items.first().and_then(|item| self.shapes().length(item));
+            let length = self.shapes().length(constant.items.first().unwrap_or(&value));
             self.program[variable].length =
                 Some(Length::Explicit(length.unwrap_or(Expr::integer(0))));
         }
