@@ -1,5 +1,6 @@
 //! Which values of scalars flow into, and out of, a stretch of code.
 
+use rpds::HashTrieSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Uses;
@@ -162,8 +163,9 @@ impl Walk<'_> {
 /// The local variables whose values may still be read, at some point.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
-    here: Variables,
-    at_jump_targets: Variables,
+    /// Persistent, since a long procedure keeps one for each of its regions.
+here: HashTrieSet<VarId>,
+ at_jump_targets: Vec<HashTrieSet<VarId>>,
 }
 
 impl Live {
@@ -172,7 +174,7 @@ impl Live {
     }
 
     pub fn insert(&mut self, variable: VarId) {
-        self.here.insert(variable);
+        if !self.contains(variable) { self.here.insert_mut(variable); }
     }
 
     /// What is live after each statement that `is_wanted`, given what is after the block.
@@ -196,11 +198,11 @@ impl Live {
     }
 
     fn step_back(&mut self, flow: Flow) {
-        self.here.retain(|variable| !flow.defined.contains(variable));
+        for variable in &flow.defined { self.here.remove_mut(variable); }
         if flow.jumps() {
-            self.here.extend(&self.at_jump_targets);
+            self.at_jump_targets.clone().iter().flatten().for_each(|&variable| self.insert(variable));
         }
-        self.here.extend(flow.exposed);
+        flow.exposed.into_iter().for_each(|variable| self.insert(variable));
     }
 
     /// What is live at the end of a statement's blocks, given what is after the statement.
@@ -214,10 +216,10 @@ impl Live {
             if let LoopControl::Counted(range) = &looped.control
                 && !self.contains(range.index)
             {
-                live.here.remove(&range.index);
+                live.here.remove_mut(&range.index);
             }
         }
-        live.at_jump_targets.extend(&live.here);
+        live.at_jump_targets.push(live.here.clone());
         live
     }
 }

@@ -55,12 +55,14 @@ impl Expr {
         Self::scalar(ExprKind::Integer(value), Type::Integer(kind))
     }
 
-    pub fn is_designator(&self) -> bool {
+    #[inline]
+pub fn is_designator(&self) -> bool {
         self.root().is_some()
     }
 
     /// The designator that this one selects a part of.
-    pub fn parent(&self) -> Option<&Expr> {
+    #[inline]
+pub fn parent(&self) -> Option<&Expr> {
         match &self.kind {
             ExprKind::Element(parent, _)
             | ExprKind::Section(parent, _)
@@ -72,15 +74,16 @@ impl Expr {
     }
 
     /// The variable that a designator starts from.
-    pub fn root(&self) -> Option<VarId> {
-        match self.kind {
-            ExprKind::Variable(variable) => Some(variable),
-            _ => self.parent()?.root(),
-        }
+    #[inline]
+pub fn root(&self) -> Option<VarId> {
+        let mut part = self;
+        while let Some(parent) = part.parent() { part = parent; }
+        if let ExprKind::Variable(variable) = part.kind { Some(variable) } else { None }
     }
 
     /// The variable or component that this names as a whole.
-    pub fn whole(&self) -> Option<VarId> {
+    #[inline]
+pub fn whole(&self) -> Option<VarId> {
         match self.kind {
             ExprKind::Variable(variable) | ExprKind::Member(_, variable) => Some(variable),
             _ => None,

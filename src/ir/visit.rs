@@ -79,7 +79,8 @@ macro_rules! walks {
 
         impl Expr {
             /// The direct operands. A designator's parent is used as the designator is: `access`.
-            pub fn $operands<'a>(&'a $($mutable)? self, access: Access, visit: &mut dyn FnMut(&'a $($mutable)? Expr, Access)) {
+            #[inline]
+            pub fn $operands<'a>(&'a $($mutable)? self, access: Access, visit: &mut impl FnMut(&'a $($mutable)? Expr, Access)) {
                 use {Access::Read, ExprKind::*};
                 match &$($mutable)? self.kind {
                     Integer(_) | Real(_) | Complex(..) | Logical(_) | Text(_) | Null => {}
@@ -244,6 +245,7 @@ walks!(operands_mut, blocks_mut, walk_mut, iter_mut, mut);
 impl Intrinsic {
     fn access(self, position: usize) -> Access {
         match self {
+            _ if self.class() == IntrinsicClass::Elemental => Access::Read,
             Self::MoveAlloc => Access::Rebind,
             Self::Conform | Self::PointAt if position == 0 => Access::Rebind,
             Self::Loc => Access::Address,

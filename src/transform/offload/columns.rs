@@ -33,27 +33,32 @@ impl Offloader<'_> {
 
     /// The statements of a block that use an array, if every use is of one element.
     fn element_users(&self, block: &[Stmt], array: VarId) -> Option<Vec<usize>> {
-        let references = References::of(self.uses(), block);
-        let own: Vec<_> = references
-            .all
-            .iter()
-            .filter(|reference| reference.designator.root() == Some(array))
-            .collect();
-        let is_element = |reference: &&Reference| {
-            !reference.is_open
-                && !reference.is_atomic
-                && matches!(&reference.designator.kind, ExprKind::Element(base, _) if base.parent().is_none())
-        };
-        let mut mentions = 0;
-        walk_statements(block, &mut |statement| {
-            self.uses().in_statement(statement, &mut |designator, _| {
-                mentions += usize::from(designator.root() == Some(array))
+        let (uses, mut users, mut is_plain) = (self.uses(), Vec::new(), true);
+        for (at, outer) in block.iter().enumerate() {
+            outer.walk(&mut |statement| {
+                let is_shared = match &statement.kind {
+                    StmtKind::Associate { aliases, .. } => aliases.iter().any(|(alias, _)| self.program[*alias].shape != Shape::Scalar),
+                    StmtKind::Device(_) => {
+                        statement.blocks(&mut |atomic| is_plain &= !uses.footprint(atomic).variables.contains_key(&array));
+                        false
+                    }
+                    _ => false,
+                };
+                uses.in_statement(statement, &mut |designator, access| {
+                    if designator.root() != Some(array) {
+                        return;
+                    }
+                    let is_sequence = matches!(access, Access::Argument(Some(callee), position)
+                        if uses.parameter(callee, position).is_none_or(|dummy| self.program[dummy].shape != Shape::Scalar));
+                    is_plain &= !is_shared
+                        && !is_sequence
+                        && uses.usage(access) != Usage::Inquired
+                        && matches!(&designator.kind, ExprKind::Element(base, _) if base.parent().is_none());
+                    users.extend((users.last() != Some(&at)).then_some(at));
+                });
             });
-        });
-        let uses_it =
-            |at: &usize| self.uses().footprint(&block[*at..=*at]).variables.contains_key(&array);
-        (own.iter().all(is_element) && own.len() == mentions)
-            .then(|| (0..block.len()).filter(uses_it).collect())
+        }
+        is_plain.then_some(users)
     }
 
     fn column_copy(&self, statement: &Stmt, array: VarId, is_gather: bool) -> Option<ColumnCopy> {
@@ -191,7 +196,7 @@ impl Offloader<'_> {
     /// Where one loop uses a column only at this level and the one before, keeps those two values
     /// in scalars. The array becomes the first, and this gives the second.
     pub(super) fn carry_in_scalars(&mut self, block: &mut Block, array: VarId) -> Option<VarId> {
-        let users = self.element_users(block, array).filter(|_| self.is_column(array))?;
+        let users = self.is_column(array).then(|| self.element_users(block, array))??;
         let is_loop = |at: &&usize| {
             rewrite::contains(&block[**at], |inner| matches!(inner.kind, StmtKind::Loop(_)))
         };
