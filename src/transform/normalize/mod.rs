@@ -151,6 +151,12 @@ impl<'p> Lowerer<'p> {
                 return self.elemental_call(call, None);
             }
             StmtKind::Io(ref mut io) => self.io(io),
+            // An atomic construct holds nothing but its assignments, so other work goes before it.
+            StmtKind::Device(ref device) if matches!(**device, DeviceStmt::Atomic { .. }) => {
+                statement.walk_mut(&mut |inner| {
+                    inner.operands_mut(&mut |operand, _| self.value(operand))
+                });
+            }
             StmtKind::Loop(ref mut looped) if matches!(looped.control, LoopControl::While(_)) => {
                 self.while_condition(looped)
             }
@@ -173,20 +179,8 @@ impl<'p> Lowerer<'p> {
         }
         statement.blocks_mut(&mut |block| *block = self.block(take(block)));
         ((self.on_device, self.in_region), self.span) = (outer, span);
-        self.check_atomic(&statement);
-        self.steps.push(Step::Run(statement));
-    }
 
-    /// An atomic construct holds nothing but its assignments.
-    fn check_atomic(&mut self, statement: &Stmt) {
-        if let StmtKind::Device(device) = &statement.kind
-            && let DeviceStmt::Atomic { body, .. } = &**device
-            && body
-                .iter()
-                .any(|inner| !matches!(inner.kind, StmtKind::Assign { .. } | StmtKind::Nothing))
-        {
-            self.unsupported("an array expression inside `atomic`");
-        }
+        self.steps.push(Step::Run(statement));
     }
 
     /// A later condition that needs statements of its own moves into the `else` of those before.
