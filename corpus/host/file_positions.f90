@@ -77,6 +77,16 @@ program positions
   print '(2z9.8)', v(1:2)
   close (12, status='delete')
 
+  open (13, status='scratch')
+  inquire (13, position=word)
+  write (13, '(a,t2,a)', advance='no') 'xxxxxx', 'a'
+  write (13, '(a)') 'b'
+  write (13, '(i2,$)') 1, 2
+  rewind 13
+  read (13, '(a)') rows(1:2)
+  print *, word, rows(1:2)
+  close (13)
+
   rows = 'unused'
   write (rows, '(2i3)') 1, 2, 3
   print '(3("[",a,"]"))', rows

@@ -76,7 +76,3 @@ pub fn random_seed(size: Given, put: Given, get: Given) {
         _ => STATE.set(fresh_state()),
     }
 }
-
-pub fn random_init(repeatable: &dyn Data, _image_distinct: &dyn Data) {
-    STATE.set(if repeatable.place().integer() != 0 { state_of(REPEATABLE) } else { fresh_state() });
-}

@@ -13,17 +13,22 @@ use crate::memory::Category;
 pub struct Formatted {
     cursor: Cursor,
     is_write: bool,
+    has_met_dollar: bool,
     items: usize,
     field: Vec<u8>,
 }
 
 impl Formatted {
     pub fn new(cursor: Cursor, is_write: bool) -> Self {
-        Self { cursor, is_write, items: 0, field: Vec::with_capacity(32) }
+        Self { cursor, is_write, has_met_dollar: false, items: 0, field: Vec::with_capacity(32) }
     }
 
     fn new_record(&self, records: &mut Records) -> Outcome {
-        if self.is_write { records.write_record() } else { records.skip_record() }
+        match self.is_write {
+            true if self.has_met_dollar => Ok(()),
+            true => records.write_record(),
+            false => records.skip_record(),
+        }
     }
 
     /// Obeys the edits before the next field. Without an item, stops at a colon or the end too.
@@ -46,13 +51,15 @@ impl Formatted {
                 Edit::Left(count) => records.column = records.column.saturating_sub(*count),
                 Edit::Right(count) => records.column += count,
                 Edit::NewRecord => self.new_record(records)?,
-                Edit::NoNewline => records.is_advancing &= !self.is_write,
+                Edit::NoNewline if self.is_write => {
+                    (records.is_advancing, self.has_met_dollar) = (false, true)
+                }
                 Edit::Scale(scale) => records.modes.scale = *scale,
                 Edit::Plus(is_on) => records.modes.shows_plus = *is_on,
                 Edit::BlanksAreZeros(is_on) => records.modes.blanks_are_zeros = *is_on,
                 Edit::DecimalComma(is_on) => records.modes.has_decimal_comma = *is_on,
                 Edit::Round(rounding) => records.modes.rounding = *rounding,
-                Edit::Colon | Edit::Open | Edit::Close(_) => {}
+                Edit::Colon | Edit::NoNewline | Edit::Open | Edit::Close(_) => {}
             }
         }
     }

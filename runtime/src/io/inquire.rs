@@ -113,6 +113,7 @@ fn of_unit(keyword: &str, number: i32, unit: &mut Unit) -> Outcome<Answer> {
         "asynchronous" => Word("NO"),
         "convert" => either(unit.swaps_bytes, "BIG_ENDIAN", "LITTLE_ENDIAN"),
         "position" if unit.access == Access::Direct => Word("UNDEFINED"),
+        "position" if unit.is_as_opened => Word("ASIS"),
         "position" if position == 0 => Word("REWIND"),
         "position" => either(position as u64 == unit.stream.size()?, "APPEND", "UNSPECIFIED"),
         _ if !unit.is_formatted => Word("UNDEFINED"),

@@ -29,7 +29,7 @@ pub fn write(records: &mut Records, group: &str, members: &Members) -> Outcome {
 
 /// A single string takes the whole group.
 fn new_line(records: &mut Records) -> Outcome {
-    if records.is_last_string() { Ok(()) } else { records.write_record() }
+    if records.is_last_string() { records.write(b" ") } else { records.write_record() }
 }
 
 fn write_object(records: &mut Records, name: &str, place: &Place) -> Outcome {

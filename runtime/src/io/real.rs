@@ -271,7 +271,10 @@ impl Editor<'_> {
             self.out.extend(std::iter::repeat_n(b'0', shown - needed));
             let _ = write!(self.out, "{}", exponent.unsigned_abs());
         }
-        if let Some(zero) = zero.filter(|_| width == 0 || self.out.len() - start < width) {
+        if let Some(zero) = zero.filter(|_| {
+            width == 0 && exponent_digits.is_none_or(|shown| shown == 0)
+                || self.out.len() - start < width
+        }) {
             self.out.insert(zero, b'0');
         }
         justify(self.out, start, width);

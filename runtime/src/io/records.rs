@@ -45,7 +45,10 @@ impl Records {
 
     pub fn of_unit(shared: Shared) -> Self {
         let (modes, length) = (shared.borrow().modes, shared.borrow().record_length);
-        Self::new(Source::Unit(shared), modes, length.unwrap_or(LONGEST))
+        let unwritten = std::mem::take(&mut shared.borrow_mut().unwritten);
+        let mut records = Self::new(Source::Unit(shared), modes, length.unwrap_or(LONGEST));
+        records.line.extend(unwritten);
+        records
     }
 
     pub fn internal(place: Place) -> Self {
@@ -111,6 +114,7 @@ impl Records {
                 let mut unit = unit.borrow_mut();
                 self.line.resize(self.line.len().max(self.column.min(self.limit)), b' ');
                 unit.is_record_open = true;
+                unit.unwritten = self.line.split_off(self.column.min(self.line.len()));
                 Ok(unit.stream.write(&self.line)?)
             }
             _ => self.write_record(),

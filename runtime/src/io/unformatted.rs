@@ -27,8 +27,13 @@ impl Unformatted {
 
     pub fn transfer(&mut self, place: &Place) -> Outcome {
         let swaps_bytes = self.unit.borrow().swaps_bytes;
+        let is_stream = self.unit.borrow().access == Access::Stream;
         if place.is_contiguous() && place.info.category != Category::Derived && !swaps_bytes {
-            return self.item(Item::block(place), false);
+            let block = Item::block(place);
+            // The elements that a short record does hold are read one by one.
+            if self.is_write || is_stream || self.taken + block.size <= self.record.len() {
+                return self.item(block, false);
+            }
         }
         for_each_item(place, &mut |item| match item.category {
             Category::Complex => {
@@ -79,6 +84,9 @@ impl Unformatted {
             (Access::Direct, Some(length)) => {
                 self.record.resize(length, 0);
                 unit.stream.write(&self.record)?;
+            }
+            (Access::Sequential, Some(length)) if self.record.len() > length => {
+                return error(SHORT_RECORD, "I/O past end of record on unformatted file");
             }
             (Access::Sequential, _) => {
                 let count = self.record.len().div_ceil(LONGEST_PART).max(1);

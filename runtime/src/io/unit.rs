@@ -40,6 +40,10 @@ pub struct Unit {
     pub was_written: bool,
     /// A non-advancing write has left its record open.
     pub is_record_open: bool,
+    /// What that write put beyond the column where it stopped.
+    pub unwritten: Vec<u8>,
+    /// No statement has moved it since OPEN.
+    pub is_as_opened: bool,
     /// What a non-advancing read has left of its record.
     pub unread: Option<Vec<u8>>,
     pub is_past_end: bool,
@@ -169,12 +173,6 @@ fn connect_any(number: i32, options: &Options) -> Outcome<Shared> {
         }
         _ => file_name(options).unwrap_or_else(|| format!("fort.{number}").into()),
     };
-    if let Some((_, other)) = find_file(&path)
-        && (action != Some("read") || other.borrow().can_write)
-        && other.borrow().stream.is_regular
-    {
-        return error(ALREADY_OPEN, "File already opened in another unit");
-    }
     let mut unit = open_file(&path, status, action).map_err(|cause| {
         let Error { code, message } = cause.into();
         Error { code, message: format!("Cannot open file '{}': {message}", path.display()) }
@@ -249,6 +247,8 @@ impl Unit {
             swaps_bytes: false,
             was_written: false,
             is_record_open: false,
+            unwritten: Vec::new(),
+            is_as_opened: true,
             unread: None,
             is_past_end: false,
         }
@@ -259,7 +259,8 @@ impl Unit {
         if position == Some("append") || options.word("access").as_deref() == Some("append") {
             let end = self.stream.size()?;
             self.stream.seek(end)?;
-        } else if position == Some("rewind") {
+            self.is_as_opened = false;
+        } else if position == Some("rewind") && self.access != Access::Direct {
             self.rewind()?;
         }
         Ok(())
@@ -267,6 +268,9 @@ impl Unit {
 
     /// Ends a record that a non-advancing write left open.
     pub fn end_record(&mut self) -> Outcome {
+        if !self.unwritten.is_empty() {
+            self.stream.write(&std::mem::take(&mut self.unwritten))?;
+        }
         if std::mem::take(&mut self.is_record_open)
             && !self.is_standard
             && self.access != Access::Stream
@@ -277,23 +281,37 @@ impl Unit {
     }
 
     fn leave_position(&mut self) -> Outcome {
+        self.is_as_opened = false;
         self.end_record()?;
         (self.unread, self.is_past_end, self.was_written) = (None, false, self.is_standard);
         Ok(())
     }
 
+    fn refuse_if_direct(&self, action: &str) -> Outcome {
+        match self.access {
+            Access::Direct => error(CONFLICT, format!("{action} a file opened for DIRECT access")),
+            _ => Ok(()),
+        }
+    }
+
     pub fn rewind(&mut self) -> Outcome {
+        self.refuse_if_direct("Cannot REWIND")?;
         self.leave_position()?;
         Ok(self.stream.seek(0)?)
     }
 
     pub fn endfile(&mut self) -> Outcome {
+        self.refuse_if_direct("Cannot perform ENDFILE on")?;
         self.leave_position()?;
         self.is_past_end = self.access == Access::Sequential;
         Ok(self.stream.truncate()?)
     }
 
     pub fn backspace(&mut self) -> Outcome {
+        self.refuse_if_direct("Cannot BACKSPACE")?;
+        if self.access == Access::Stream && !self.is_formatted {
+            return error(CONFLICT, "Cannot BACKSPACE an unformatted stream file");
+        }
         let was_past_end = self.is_past_end;
         self.leave_position()?;
         let mut position = self.stream.position();
@@ -391,13 +409,17 @@ impl Unit {
             }
             _ => {}
         }
-        if is_write && !self.was_written && self.access == Access::Sequential {
+        let is_advancing =
+            options.text("advance").is_none_or(|word| !word.eq_ignore_ascii_case(b"no"));
+        let ends_file = self.access == Access::Sequential
+            || self.access == Access::Stream && is_formatted && is_advancing;
+        if is_write && !self.was_written && ends_file {
             self.stream.truncate()?;
         }
         if is_write {
             self.unread = None;
         }
-        self.was_written = is_write || self.is_standard;
+        (self.was_written, self.is_as_opened) = (is_write && ends_file || self.is_standard, false);
         Ok(())
     }
 
