@@ -229,7 +229,7 @@ end",
 #[test]
 fn the_manual_lists_every_code() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let manual = ["diagnostics", "verification"]
+    let manual = ["diagnostics", "verification", "migration"]
         .map(|page| std::fs::read_to_string(root.join(format!("docs/{page}.md"))).unwrap())
         .concat();
     let files = walkdir::WalkDir::new(root.join("src")).into_iter().map(Result::unwrap);

@@ -202,7 +202,8 @@ fn gfortran(
         .filter_map(|file| file.0.split_once('.'))
         .filter(|&(stem, kind)| kind != "inc" && !is_own(stem));
     compiler.args(objects.map(|(stem, _)| support.join(format!("{stem}.o"))));
-    compiler.args(["-Wl,--wrap=_gfortran_random_seed_i4", "-ldl"]);
+    // gfortran passes internal procedures through code on the stack.
+    compiler.args(["-Wl,-z,execstack", "-Wl,--wrap=_gfortran_random_seed_i4", "-ldl"]);
     compiler.args(used.contains("omp_lib").then_some("-lgomp"));
     Ok(compiler)
 }
