@@ -1,6 +1,7 @@
 //! The stages in order, from source text to generated files.
 
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
+use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::emit::{self, GeneratedFile};
@@ -48,6 +49,9 @@ impl Session {
         };
         found.sort_by_key(|found| (found.severity, rank(found), found.span));
         found.dedup();
+        // These are about the whole program, so the first file to show them is enough.
+        let mut said = FxHashSet::default();
+        found.retain(|found| !matches!(found.code, "openmp" | "not-cuda") || said.insert(found.code));
         let failed = found.iter().any(|found| found.severity == Severity::Error);
         self.diagnostics.extend(found);
         self.diagnostics.sort_by_key(|found| found.severity);

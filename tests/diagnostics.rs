@@ -135,7 +135,7 @@ subroutine s(given)
   x = sqrt(n)                            !> type-mismatch `sqrt`
   x = sum(m, dim=3)                      !> out-of-range `dim`
   x = x(1:2)                             !> not-an-array `x`
-  a = x(1)                               !> not-an-array `x`
+  x = x(1)                               !> not-an-array `x`
   n = 4                                  !> not-a-variable `n`
   given = 0                              !> not-a-variable `given`
   allocate (a(3))                        !> type-mismatch `a`
@@ -210,6 +210,19 @@ program p
   end do
 end",
     );
+}
+
+#[test]
+fn cuf_directives_are_comments_in_plain_fortran() {
+    check("a.f90", "
+program p
+  !$cuf kernel do <<<*, *, stream=undeclared>>>  !> not-cuda --cuda
+  do i = 1, 2
+  end do
+  !$cuf kernel do
+  do i = 1, 2
+  end do
+end");
 }
 
 #[test]

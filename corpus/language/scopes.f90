@@ -15,6 +15,16 @@ contains
   end subroutine
 end module
 
+! Nothing declares these but the implicit rules.
+module mentioned
+  public :: scale
+  data kount /4/
+contains
+  subroutine rescale()
+    scale = scale * kount
+  end subroutine
+end module
+
 module reals
   implicit none
   interface show
@@ -42,6 +52,11 @@ end submodule
 program scopes
   use integers, top => limit
   use reals
+  use mentioned
+  scale = 0.5
+  kount = kount + 1
+  call rescale()
+  call show(scale)
   limit = 7
   hidden = 1.5
   i = 100

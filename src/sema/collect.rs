@@ -50,6 +50,34 @@ impl<'a> Analyser<'a> {
         });
     }
 
+    /// Declares by the implicit rules the variables that a module only mentions, since its users
+    /// may name them before anything in the module does.
+    pub(super) fn collect_mentioned(&mut self, body: &'a [ast::Stmt]) {
+        fn data_names<'a>(objects: &'a [ast::Expr], names: &mut Vec<&'a ast::Name>) {
+            for object in objects {
+                match &object.kind {
+                    ast::ExprKind::ImpliedDo(inner, _) => data_names(inner, names),
+                    _ => names.extend(super::designator::root_name(object)),
+                }
+            }
+        }
+        let mut names = Vec::new();
+        for statement in body {
+            let ast::StmtKind::Declare(declaration) = &statement.kind else { continue };
+            match &**declaration {
+                Declaration::Access { names: listed, .. } => names.extend(listed.iter().filter(|name| !name.key.contains('('))),
+                Declaration::Namelist(groups) => names.extend(groups.iter().flat_map(|(_, members)| members)),
+                Declaration::Data(sets) => sets.iter().for_each(|set| data_names(&set.objects, &mut names)),
+                _ => {}
+            }
+        }
+        for name in names {
+            if self.implicit_rule(&name.key).is_some() && !self.is_incomplete() && self.find(&name.key).is_none() {
+                self.draft(name);
+            }
+        }
+    }
+
     /// The draft of a name in the current scope, new if need be.
     pub(super) fn draft(&mut self, name: &ast::Name) -> usize {
         let known = match self.here().symbols.get(&name.key) {

@@ -265,7 +265,8 @@ impl<'a> Analyser<'a> {
         let module = self.here().module;
         self.program[module].comments = comments;
         self.collect_contained(&unit.contains);
-        self.index_module();
+        self.collect_mentioned(&unit.body);
+self.index_module();
         if kind == ModuleKind::Library {
             self.names.modules.insert(intrinsic_key(&unit.name.key), scope);
         }

@@ -259,6 +259,7 @@ impl<'a> Analyser<'a> {
 
     /// Makes the names of the module that has just been collected ready for its users.
     pub(super) fn index_module(&mut self) {
+ self.here_mut().found.clear();
         let Scope { symbols, is_public, wildcards, .. } = &self.scopes[self.scope];
         let hidden = wildcards.iter().flat_map(|(_, hidden)| hidden);
         for key in symbols.keys().chain(is_public.keys()).chain(hidden) {
