@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -18,6 +18,7 @@ use crate::project::device::launcher;
 use crate::project::{Stopped, create_folder, read};
 
 const DEFAULT_TIMEOUT: u64 = 300;
+const MAX_GIBIBYTES: u64 = 4;
 
 /// All that one run did.
 #[derive(Default)]
@@ -43,6 +44,8 @@ pub enum Ending {
     Signal(i32),
     /// Stopped after this many seconds.
     Timeout(u64),
+    /// Stopped for writing too much.
+    Flood,
 }
 
 impl From<ExitStatus> for Ending {
@@ -61,6 +64,7 @@ impl std::fmt::Display for Ending {
             Self::Success => write!(out, "ended with status 0"),
             Self::Status(code) => write!(out, "ended with status {code}"),
             Self::Signal(signal) => write!(out, "was killed by signal {signal}"),
+            Self::Flood => write!(out, "wrote more than {MAX_GIBIBYTES} GiB"),
             Self::Timeout(seconds) => write!(out, "did not end within {seconds} s"),
         }
     }
@@ -107,11 +111,11 @@ impl Prepared {
         let mut child = command.spawn().map_err(|error| {
             Stopped::missing(format!("cannot run `{}`: {error}", command.get_program().display()))
         })?;
-        let limit = self.plan.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let ending = match child.wait_timeout(Duration::from_secs(limit))? {
-            Some(status) => status.into(),
-            None => child.kill().and_then(|()| child.wait()).map(|_| Ending::Timeout(limit))?,
-        };
+        let ending =
+            wait(&mut child, scratch.path(), self.plan.timeout.unwrap_or(DEFAULT_TIMEOUT))?;
+        if ending == Ending::Flood {
+            return Ok(Execution { ending, ..Execution::default() });
+        }
         let text = |name: &str| fs::read(at(name)).unwrap_or_default().to_str_lossy().into_owned();
         Ok(Execution {
             ending,
@@ -124,6 +128,27 @@ impl Prepared {
             asked: at("asked").exists(),
         })
     }
+}
+
+/// Waits for `child`, but stops it after `seconds`, or when it has put too much into `folder`.
+fn wait(child: &mut Child, folder: &Path, seconds: u64) -> Result<Ending> {
+    let size = || -> u64 {
+        let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+        entries.filter_map(|entry| Some(entry.metadata().ok()?.len())).sum()
+    };
+    let (inputs, mut ending) = (size(), Ending::Timeout(seconds));
+    for _ in 0..seconds {
+        if let Some(status) = child.wait_timeout(Duration::from_secs(1))? {
+            return Ok(status.into());
+        }
+        if size() > inputs + (MAX_GIBIBYTES << 30) {
+            ending = Ending::Flood;
+            break;
+        }
+    }
+    child.kill()?;
+    child.wait()?;
+    Ok(ending)
 }
 
 fn contents(folder: &Path) -> Result<BTreeMap<String, Vec<u8>>> {

@@ -61,7 +61,7 @@ impl Prepared {
             },
             _ => self.execute(files::REFERENCE, true, &[])?,
         };
-        if matches!(plain.ending, Ending::Signal(_) | Ending::Timeout(_)) {
+        if matches!(plain.ending, Ending::Signal(_) | Ending::Timeout(_) | Ending::Flood) {
             Err(unverified(format!(
                 "the reference {}, so nothing was verified{}",
                 plain.ending,

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::declarations::is_pointer_form;
 use super::printer::{Named, Printer, Scope, is_file_constant};
 use crate::ir::*;
+use crate::source::Comments;
 
 pub(super) fn operator(op: ReductionOp) -> String {
     format!("{op:?}{{}}")
@@ -85,6 +86,11 @@ impl Printer<'_> {
             let routines =
                 function.hoisted.iter().map(|&id| program[id].name.to_lowercase()).join(", ");
             self.code.comment(&format!(" The caller's loops are hoisted into {routines}."));
+            for Comments { above, beside } in
+                function.hoisted.iter().map(|&id| &program[id].comments)
+            {
+                above.iter().flatten().chain(beside).for_each(|text| self.code.comment(text));
+            }
         }
         self.in_function(|this| {
             let signature = this.signature(function, name);
