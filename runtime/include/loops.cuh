@@ -98,28 +98,77 @@ template <class T, class Op> FORTLIFT_INLINE void reduce_team(T& value, Op op) {
   else if constexpr (team_size > 1) value = reduce_warp(value, op, team_mask(), team_size);
 }
 
-// Combines every team's `partial` into `result`, in an order that the grid alone decides. The last
-// block to finish does the final step. `slot` numbers the kernel's reductions.
+#ifdef __CUDACC__
+// Passes one value between blocks with no fence: each word carries its own mark of arrival.
+struct Mailbox {
+  volatile Word words[4];
+  template <class T> struct Pieces { unsigned piece[(sizeof(T) + 3) / 4]; };
+  template <class T> FORTLIFT_INLINE void post(T value) {
+    const auto pieces = transfer<Pieces<T>>(value);
+    for (int at = 0; at < sizeof pieces / 4; ++at) words[at] = Word(1) << 32 | pieces.piece[at];
+  }
+  template <class T> FORTLIFT_INLINE T collect() {
+    Pieces<T> pieces;
+    for (int at = 0; at < sizeof pieces / 4; ++at) {
+      Word word;
+      while (!(word = words[at])) {}
+      pieces.piece[at] = unsigned(word), words[at] = 0;
+    }
+    return transfer<T>(pieces);
+  }
+};
+
+// The block's combination of `count` posted values and its own `partial`.
+template <class T, class Op> FORTLIFT_INLINE T gather(Mailbox* boxes, int count, T partial, Op op) {
+  if (count == 0) return partial;
+  if (thread_in_block() != 0) partial = Op::template identity<T>();
+  for (int at = thread_in_block(); at < count; at += threads_in_block()) partial = op(partial, boxes[at].collect<T>());
+  return reduce_block(partial, op);
+}
+#endif
+
+// Combines every team's `partial` into `result`, in an order that the grid alone decides. Blocks
+// start in order, so the last of each group waits for the others, and the last of all for the
+// groups. `slot` numbers the kernel's reductions.
 template <class T, class Op> FORTLIFT_INLINE void reduce(T& result, Same<T> partial, Op op, int slot = 0) {
   split_among_team(partial, op);
 #ifdef __CUDACC__
+  constexpr int group_size = 256;
+  const int blocks = blocks_in_grid(), block = block_in_grid(), group = block / group_size, place = block % group_size;
+  Mailbox* of_blocks = reinterpret_cast<Mailbox*>(fortlift_context.partials) + 2 * blocks * slot;
+  Mailbox* of_groups = of_blocks + blocks;
+  const bool is_last = block == blocks - 1, ends_group = is_last || place == group_size - 1;
   partial = reduce_block(partial, op);
-  if (const int blocks = blocks_in_grid(); blocks > 1) {
-    uint4* partials = reinterpret_cast<uint4*>(fortlift_context.partials) + slot * most_reducing_blocks;
-    bool is_last = false;
-    if (thread_in_block() == 0) {
-      partials[block_in_grid()] = transfer<uint4>(partial);
-      __threadfence();
-      is_last = atomicInc(fortlift_context.counters + 2 + slot, blocks - 1) == blocks - 1;
-    }
-    if (!__syncthreads_or(is_last)) return;
-    partial = Op::template identity<T>();
-    for (int block = thread_in_block(); block < blocks; block += threads_in_block()) partial = op(partial, transfer<T>(__ldcg(partials + block)));
-    partial = reduce_block(partial, op);
-  }
-  if (thread_in_block() == 0) result = op(result, partial);
+  if (ends_group) partial = gather(of_blocks + block - place, place, partial, op);
+  if (is_last) partial = gather(of_groups, group, partial, op);
+  if (thread_in_block() != 0) return;
+  if (is_last) result = op(result, partial);
+  else (ends_group ? of_groups[group] : of_blocks[block]).post(partial);
 #else
   atomic(result, op, partial);
+#endif
+}
+
+// Makes the loads of these elements happen here.
+template <class... T> FORTLIFT_INLINE void load_early(const T&... elements) {
+#ifdef __CUDACC__
+  const auto load = []<class Element>(Element element) {
+    if constexpr (is_same<Element, double>) asm volatile("" ::"d"(element));
+    else asm volatile("" ::"r"(transfer<int>(element)));
+  };
+  (load(elements), ...);
+#endif
+}
+
+// In an unrolled loop, runs `load` some iterations ahead. A division branches, and the compiler
+// moves no load above a branch, so each level would else wait for memory in turn.
+template <class I, class Load> FORTLIFT_INLINE void load_ahead(I index, Same<I> first, Same<I> last, int step, Load load) {
+#ifdef __CUDACC__
+  constexpr int lead = 7;
+#pragma unroll
+  for (int ahead = 1; ahead <= lead; ++ahead) {
+    if ((index == first || ahead == lead) && (last - index) / step >= ahead) load(index + ahead * step);
+  }
 #endif
 }
 

@@ -54,11 +54,11 @@ struct Dim3 { int x, y, z; };
 // What the runtime gives every kernel. `Context` in device/backend.rs has the same layout.
 struct Context {
   char* failure;       // host-visible text of the first failure
-  unsigned* counters;  // bytes printed, a lock, then the blocks that have finished each reduction
+  unsigned* counters;  // bytes printed, a lock, and the arrivals at and releases of the grid's barrier
   char* printed;
   char* partials;
 };
-inline constexpr unsigned failure_capacity = 256, print_capacity = 8 << 20, most_reducing_blocks = 1 << 15;
+inline constexpr unsigned failure_capacity = 256, print_capacity = 8 << 20;
 
 #ifdef __CUDACC__
 

@@ -81,6 +81,25 @@ template <class T> FORTLIFT_INLINE T shfl_up(T value, int delta, int width = 32,
 template <class T> FORTLIFT_INLINE T shfl_down(T value, int delta, int width = 32, FORTLIFT_LINE) { return shuffle<by_down>(activemask(line), value, delta, width, line); }
 template <class T> FORTLIFT_INLINE T shfl_xor(T value, int mask, int width = 32, FORTLIFT_LINE) { return shuffle<by_xor>(activemask(line), value, mask, width, line); }
 
+// Needs every block to be running, as in a cooperative launch.
+FORTLIFT_INLINE void sync_grid() {
+  threadfence();
+  syncthreads();
+#ifdef __CUDACC__
+  if (thread_in_block() == 0) {
+    volatile unsigned& releases = fortlift_context.counters[3];
+    const unsigned before = releases;
+    __threadfence();
+    if (atomicInc(fortlift_context.counters + 2, blocks_in_grid() - 1) == blocks_in_grid() - 1) releases = before + 1;
+    while (releases == before) {}
+    __threadfence();
+  }
+  syncthreads();
+#else
+  if (blocks_in_grid() > 1) fail("the cpu device can synchronise a grid of one block only: launch it with `*`");
+#endif
+}
+
 // The operators of reductions and atomics.
 #define FORTLIFT_OPERATOR(Name, result, start) \
   struct Name { \

@@ -196,6 +196,7 @@ impl<'a> Uses<'a> {
             let Some(Summary { footprint: inner, .. }) = self.summaries.get(&callee) else {
                 // What the header implements for a device may involve the warp.
                 footprint.needs.cooperation |= !self.program[callee].pure;
+                footprint.needs.grid_barrier |= self.program[callee].name == "sync_grid";
                 return;
             };
             inner
@@ -205,6 +206,7 @@ impl<'a> Uses<'a> {
             let (needs, inner) = (&mut footprint.needs, inner.needs);
             needs.workspace |= inner.workspace;
             needs.cooperation |= inner.cooperation;
+            needs.grid_barrier |= inner.grid_barrier;
             needs.printing |= inner.printing;
             needs.sizes |= inner.sizes;
         });

@@ -41,6 +41,8 @@ pub struct Needs {
     pub team_space: bool,
     /// Barriers, warp operations or fences: threads see each other's stores.
     pub cooperation: bool,
+    /// A barrier of the whole grid.
+    pub grid_barrier: bool,
     pub printing: bool,
     /// Loops inside a thread, which gain from being compiled for the sizes at hand.
     pub sizes: bool,

@@ -540,6 +540,14 @@ impl<'a> Analyser<'a> {
         }
     }
 
+    /// `*` asks for as many blocks as can run at once, which the runtime knows as the least integer.
+    fn extent_of_launch(&mut self, size: &'a ast::Expr) -> Checked<Expr> {
+        match size.kind {
+            ast::ExprKind::Star => Ok(Expr::integer_of(i64::MIN, Type::Integer(8))),
+            _ => self.scalar(size),
+        }
+    }
+
     fn launch(
         &mut self,
         call: Call,
@@ -565,7 +573,7 @@ impl<'a> Analyser<'a> {
             this.report(Diagnostic::error("host-data-in-kernel", place, message).with_hint(hint))
         })?;
         let [grid, block] =
-            [&chevrons.grid, &chevrons.block].map(|size| match self.scalar(size)? {
+            [&chevrons.grid, &chevrons.block].map(|size| match self.extent_of_launch(size)? {
                 value if matches!(value.ty, Type::Integer(_)) => Ok(value),
                 value
                     if record_type(value.ty)

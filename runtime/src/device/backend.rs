@@ -19,16 +19,17 @@ pub(crate) struct Context {
 pub const POISON: u8 = 0xff;
 pub(super) const FAILURE_CAPACITY: usize = 256;
 pub(super) const PRINT_CAPACITY: usize = 8 << 20;
-pub(super) const MOST_REDUCING_BLOCKS: u64 = 1 << 15;
-pub(super) const MOST_REDUCTIONS: usize = 128;
+/// For all of a kernel's reductions together. Each block has two mailboxes of 32 bytes for each.
+pub(super) const MOST_REDUCING_BLOCKS: u64 = 1 << 16;
+pub(super) const MOST_REDUCTIONS: usize = 4096;
 
 impl Context {
     pub(super) fn new(allocate: impl Fn(usize) -> Address, failure: *mut u8) -> Self {
         Self {
             failure,
-            counters: allocate(4 * (2 + MOST_REDUCTIONS)),
+            counters: allocate(16),
             printed: allocate(PRINT_CAPACITY),
-            partials: allocate(16 * MOST_REDUCING_BLOCKS as usize * MOST_REDUCTIONS),
+            partials: allocate(64 * MOST_REDUCING_BLOCKS as usize),
         }
     }
 }
@@ -87,6 +88,15 @@ pub(crate) struct Arguments {
     pub team_space: Space,
 }
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Resources {
+    pub blocks_per_multiprocessor: i32,
+    pub registers: i32,
+    pub local_bytes: i32,
+    pub shared_bytes: i32,
+    pub constant_bytes: i32,
+}
+
 /// A property of the device, by its number in the CUDA driver.
 pub(crate) type Attribute = cudarc::driver::sys::CUdevice_attribute;
 
@@ -126,6 +136,8 @@ pub(crate) trait Backend {
     /// The arguments must be what the kernel's parameters describe.
     unsafe fn launch(&self, kernel: &'static Kernel, geometry: &Geometry, arguments: &Arguments);
     fn synchronise(&self);
+    /// What a CUDA Fortran kernel uses when it is compiled for blocks like these.
+    fn resources(&self, kernel: &'static Kernel, geometry: &Geometry) -> Resources;
 
     /// Marks the present point of the stream. `reuse` is a mark that is no longer wanted.
     fn mark(&self, reuse: Option<u64>) -> u64;

@@ -63,14 +63,14 @@ template <class T> __global__ void copy_outside(Array<T, 3> from, Array<T, 3> to
 
 template <class T, class Op> __global__ void fold(Array<T, 3> array, T& result) {
   T partial = Op::template identity<T>();
-  // Several loads are in flight at once: one from each quarter of the row.
-  const Offset length = size<Offset>(array, 1), quarter = (length + 3) / 4;
+  // Several loads are in flight at once: one from each eighth of the row.
+  const Offset length = size<Offset>(array, 1), eighth = (length + 7) / 8;
   for (Offset k : along_z(1, size<Offset>(array, 3)))
     for (Offset j : along_y(1, size<Offset>(array, 2)))
-      for (Offset i : along_x(1, quarter)) {
-        T loaded[4];
+      for (Offset i : along_x(1, eighth)) {
+        T loaded[8];
 #pragma unroll
-        for (int part = 0; part < 4; ++part) loaded[part] = i + part * quarter <= length ? array(i + part * quarter, j, k) : Op::template identity<T>();
+        for (int part = 0; part < 8; ++part) loaded[part] = i + part * eighth <= length ? array(i + part * eighth, j, k) : Op::template identity<T>();
         for (T element : loaded) partial = Op{}(partial, element);
       }
   reduce(result, partial, Op{});

@@ -281,6 +281,10 @@ impl Backend for Cpu {
 
     fn synchronise(&self) {}
 
+    fn resources(&self, _: &'static Kernel, _: &Geometry) -> Resources {
+        Resources { blocks_per_multiprocessor: 1, ..Resources::default() }
+    }
+
     fn mark(&self, _: Option<u64>) -> u64 {
         1 + self.started.elapsed().as_nanos() as u64
     }

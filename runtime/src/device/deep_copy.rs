@@ -140,7 +140,7 @@ impl Operands {
                 let mut words = [0; 4 + 3 * MAX_RANK];
                 let words = &mut words[..range.len() / 8];
                 // SAFETY: the type's description says that a descriptor of this rank is there.
-                let place = unsafe {
+                let owner = unsafe {
                     words.copy_from_slice(std::slice::from_raw_parts(start as _, words.len()));
                     if is_contiguous {
                         super::prefetch::members_after(
@@ -149,20 +149,25 @@ impl Operands {
                             records.range.end,
                         );
                     }
-                    target(start, link.rank)
+                    (*(start as *const Header)).owner.as_ref()
                 };
                 let base = words[0] as usize;
-                words[0] = match place.and_then(Datum::of) {
-                    Some(datum) => {
-                        let own = self.mirror(&datum, member.usage, member.name);
-                        let address = own.address_of(base);
-                        if !datum.place.info.links.is_empty() {
-                            pending.push((datum, own, members));
-                        }
-                        address
+                let known = owner
+                    .filter(|_| base != 0)
+                    .and_then(|owner| owner.mapped_address(base, member.usage));
+                words[0] = known.unwrap_or_else(|| {
+                    // SAFETY: as above.
+                    let Some(datum) = unsafe { target(start, link.rank) }.and_then(Datum::of)
+                    else {
+                        return stand_in(base);
+                    };
+                    let own = self.mirror(&datum, member.usage, member.name);
+                    let address = own.address_of(base);
+                    if !datum.place.info.links.is_empty() {
+                        pending.push((datum, own, members));
                     }
-                    None => stand_in(base),
-                };
+                    address
+                });
                 let sent = &mut mirror.links.borrow_mut().sent;
                 sent.resize(mirror.host.len() / 8, !0);
                 let sent = &mut sent[(start - mirror.host.start) / 8..][..words.len()];

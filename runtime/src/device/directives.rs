@@ -60,7 +60,7 @@ impl Named {
     #[inline]
     fn find_or_create(&self) -> (Rc<Mirror>, bool) {
         self.find().map(|mirror| (mirror, false)).unwrap_or_else(|| {
-            let Datum { place, range } = &self.datum;
+            let Datum { place, range, .. } = &self.datum;
             let create = || Rc::new(Mirror::new(range.clone(), place.info, || self.name()));
             (self.adopt(self.datum.take_managed().unwrap_or_else(create)), true)
         })

@@ -1,6 +1,6 @@
 //! The GPU, through the CUDA driver.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
 
@@ -135,23 +135,36 @@ impl Gpu {
         function
     }
 
+    /// The compiled form that suits these arguments.
+    fn variant(
+        &self,
+        kernel: &'static Kernel,
+        geometry: &Geometry,
+        arguments: &Arguments,
+    ) -> RefMut<'_, (Variant, sys::CUfunction)> {
+        RefMut::map(self.compiled.borrow_mut(), |compiled| {
+            let variants = compiled.entry(kernel.key()).or_default();
+            let accepted =
+                variants.iter().position(|(known, _)| known.accepts(geometry, arguments));
+            let position = accepted.unwrap_or_else(|| {
+                let earlier: Vec<_> = variants.iter().map(|(variant, _)| variant).collect();
+                let variant = Variant::new(kernel, geometry, arguments, &earlier);
+                let function = self.compile(kernel, &variant.source(kernel, arguments));
+                variants.push((variant, function));
+                variants.len() - 1
+            });
+            &mut variants[position]
+        })
+    }
+
     unsafe fn start_kernel(
         &self,
         kernel: &'static Kernel,
         geometry: &Geometry,
         arguments: &Arguments,
     ) {
-        let mut compiled = self.compiled.borrow_mut();
-        let variants = compiled.entry(kernel.key()).or_default();
-        let accepted = variants.iter().position(|(known, _)| known.accepts(geometry, arguments));
-        let position = accepted.unwrap_or_else(|| {
-            let earlier: Vec<_> = variants.iter().map(|(variant, _)| variant).collect();
-            let variant = Variant::new(kernel, geometry, arguments, &earlier);
-            let function = self.compile(kernel, &variant.source(kernel, arguments));
-            variants.push((variant, function));
-            variants.len() - 1
-        });
-        let (variant, function) = &variants[position];
+        let found = self.variant(kernel, geometry, arguments);
+        let (variant, function) = &*found;
         let pointer = |word: &u64| std::ptr::from_ref(word).cast_mut().cast::<c_void>();
         let mut pointers = Vec::with_capacity(arguments.words.len());
         pointers.extend(variant.passed(arguments).map(pointer));
@@ -171,21 +184,36 @@ impl Gpu {
                 );
             }
             let (stream, parameters) = (null_mut(), pointers.as_mut_ptr());
-            sys::cuLaunchKernel(
-                *function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared_bytes,
-                stream,
-                parameters,
-                null_mut(),
-            )
+            if kernel.has_grid_barrier {
+                sys::cuLaunchCooperativeKernel(
+                    *function,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared_bytes,
+                    stream,
+                    parameters,
+                )
+            } else {
+                sys::cuLaunchKernel(
+                    *function,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared_bytes,
+                    stream,
+                    parameters,
+                    null_mut(),
+                )
+            }
         };
-        drop(compiled);
+        drop(found);
         self.succeed(status, "launch a kernel");
     }
 }
@@ -296,6 +324,50 @@ impl Backend for Gpu {
         // SAFETY: the null stream always exists.
         self.succeed(unsafe { sys::cuStreamSynchronize(null_mut()) }, "finish its work");
         self.running.set(None);
+    }
+
+    fn resources(&self, kernel: &'static Kernel, geometry: &Geometry) -> Resources {
+        use sys::CUfunction_attribute::*;
+        let function = self.variant(kernel, geometry, &Arguments::typical(kernel)).1;
+        let (threads, shared) = (geometry.block_threads() as i32, geometry.shared_bytes);
+        let mut blocks = 0;
+        // SAFETY: the function is loaded, and the driver writes one integer each time.
+        let ask = |attribute| unsafe {
+            let mut value = 0;
+            self.succeed(
+                sys::cuFuncGetAttribute(&mut value, attribute, function),
+                "describe a kernel",
+            );
+            value
+        };
+        // SAFETY: as above. A size that the kernel cannot have leaves room for no block.
+        unsafe {
+            if sys::cuFuncSetAttribute(
+                function,
+                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                shared.max(ORDINARY_SHARED_BYTES / 2) as i32,
+            )
+            .result()
+            .is_ok()
+            {
+                self.succeed(
+                    sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                        &mut blocks,
+                        function,
+                        threads,
+                        shared as usize,
+                    ),
+                    "describe a kernel",
+                );
+            }
+        }
+        Resources {
+            blocks_per_multiprocessor: blocks,
+            registers: ask(CU_FUNC_ATTRIBUTE_NUM_REGS),
+            local_bytes: ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+            shared_bytes: ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+            constant_bytes: ask(CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES),
+        }
     }
 
     fn mark(&self, reuse: Option<u64>) -> u64 {

@@ -94,7 +94,14 @@ pub(super) fn choose(
         kernel.parameters.iter().filter(|one| matches!(one.passing, Passing::Array(_))).count();
     if kernel.reduces {
         let wanted = if grid[1] > 1 { total(grid) / 8 } else { 0 };
-        most_blocks = most_blocks.min(wanted.max(2 * resident)).min(MOST_REDUCING_BLOCKS);
+        let results = kernel
+            .parameters
+            .iter()
+            .filter(|one| one.passing != Passing::Value && one.usage.writes())
+            .count();
+        most_blocks = most_blocks
+            .min(wanted.max(2 * resident))
+            .min(MOST_REDUCING_BLOCKS / results.max(1) as u64);
     } else if !kernel.has_thread_loops && arrays < 3 {
         most_blocks = most_blocks.min((total(grid) / 4).max(4 * resident));
     }

@@ -1,5 +1,7 @@
 //! The descriptions of kernels that a translation's `kernels.rs` holds.
 
+use crate::memory::{Category, Data, Place, TypeInfo};
+
 /// One `.cu` file.
 pub struct KernelFile {
     pub name: &'static str,
@@ -35,6 +37,7 @@ pub struct Kernel {
     pub(super) mapping: Mapping,
     pub(super) reduces: bool,
     pub(super) cooperates: bool,
+    pub(super) has_grid_barrier: bool,
     pub(super) prints: bool,
     pub(super) has_thread_loops: bool,
     pub(super) has_workspace: bool,
@@ -55,6 +58,7 @@ impl Kernel {
             mapping: Mapping::Grid(0),
             reduces: false,
             cooperates: false,
+            has_grid_barrier: false,
             prints: false,
             has_thread_loops: false,
             has_workspace: false,
@@ -84,6 +88,10 @@ impl Kernel {
     /// Its threads wait for each other, or see each other's stores.
     pub const fn cooperates(self) -> Self {
         Self { cooperates: true, ..self }
+    }
+
+    pub const fn grid_barrier(self) -> Self {
+        Self { has_grid_barrier: true, ..self }
     }
 
     pub const fn prints(self) -> Self {
@@ -211,5 +219,22 @@ impl Member {
 
     pub const fn written(name: &'static str) -> Self {
         Self { name, usage: Usage::Written }
+    }
+}
+
+/// A kernel as the argument of a CUDA routine.
+impl Data for Kernel {
+    fn place(&self) -> Place {
+        Place::scalar(std::ptr::from_ref(self).cast_mut().cast(), 0, &KERNEL)
+    }
+}
+
+static KERNEL: TypeInfo = TypeInfo::intrinsic("kernel", Category::Procedure, 0);
+
+impl Kernel {
+    pub(crate) fn named_by(data: &dyn Data) -> Option<&'static Self> {
+        let place = data.place();
+        // SAFETY: only a kernel has this type, and kernels are statics.
+        place.info.is(&KERNEL).then(|| unsafe { &*place.base.cast() })
     }
 }

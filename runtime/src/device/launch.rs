@@ -21,6 +21,8 @@ const LARGEST_LOCAL_WORKSPACE: u64 = 32 << 10;
 const LARGEST_SHARED_SPACE: u64 = 16 << 10;
 /// The most memory for one launch's work arrays, which keeps their offsets within 32 bits.
 const WORKSPACE_BUDGET: u64 = (1 << 31) - 1;
+/// The grid `*`.
+const FILLING: i64 = i64::MIN;
 const RESULT_BYTES: usize = 16;
 
 #[must_use]
@@ -66,7 +68,46 @@ launch_settings! {
     shared_bytes(launch, bytes) { launch.shared_bytes = bytes as i64 }
 }
 
+impl Arguments {
+    /// Those of a launch on contiguous arrays, for asking about a kernel.
+    pub(super) fn typical(kernel: &Kernel) -> Self {
+        let length = |parameter: &Parameter| match parameter.passing {
+            Passing::Array(rank) | Passing::Sequence(rank) => 2 + 3 * rank as u16,
+            _ => 1,
+        };
+        let lengths: Vec<_> = kernel.parameters.iter().map(length).collect();
+        let words = vec![
+            1;
+            usize::from(lengths.iter().sum::<u16>())
+                + if kernel.has_workspace { 2 } else { 0 }
+        ];
+        let workspace = if kernel.has_workspace { Space::Pooled } else { Space::Unused };
+        Self {
+            is_alone: vec![false; lengths.len()],
+            words,
+            lengths,
+            is_narrow: true,
+            workspace,
+            team_space: Space::Unused,
+        }
+    }
+}
+
 impl Kernel {
+    pub(crate) fn resources(
+        &'static self,
+        threads: i32,
+        shared_bytes: i64,
+    ) -> super::backend::Resources {
+        let geometry = Geometry {
+            grid: [1; 3],
+            block: [threads.clamp(1, 1024) as u32, 1, 1],
+            team: 1,
+            shared_bytes: shared_bytes as u32,
+        };
+        device().backend.resources(self, &geometry)
+    }
+
     fn prepare(&'static self) -> Launch {
         Launch {
             kernel: self,
@@ -215,7 +256,11 @@ impl Launch {
         team_space: Option<u64>,
     ) -> Option<Geometry> {
         if self.kernel.mapping == Mapping::Authored {
-            let [grid, block] = self.chevrons;
+            let [mut grid, block] = self.chevrons;
+            if grid[0] == FILLING {
+                // One block on each multiprocessor can always run at once, whatever the variant.
+                grid[0] = MACHINE.with(|machine| machine.multiprocessors) as i64;
+            }
             let fits = |extents: [i64; 3], limits: [i64; 3]| {
                 extents.iter().zip(limits).all(|(extent, limit)| (1..=limit).contains(extent))
             };
@@ -231,7 +276,7 @@ impl Launch {
             } else if self.shared_bytes > 0 && self.shared_bytes > most_shared() {
                 INVALID_VALUE
             } else {
-                let [grid, block] = self.chevrons.map(|all| all.map(|extent| extent as u32));
+                let [grid, block] = [grid, block].map(|all| all.map(|extent| extent as u32));
                 let shared_bytes = self.shared_bytes as u32;
                 return Some(Geometry { grid, block, team: 1, shared_bytes });
             };

@@ -70,8 +70,7 @@ impl Operands {
         };
         mirror.upload(&datum.place);
         if usage.writes() {
-            let datum = Datum { place: datum.place.clone(), range: datum.range.clone() };
-            self.returns.push((datum, mirror.clone()));
+            self.returns.push((datum.clone(), mirror.clone()));
         }
         mirror
     }

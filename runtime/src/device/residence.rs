@@ -108,9 +108,12 @@ impl Residence {
 }
 
 /// Some data, with the allocation that holds it.
+#[derive(Clone)]
 pub(crate) struct Datum {
     pub(crate) place: Place,
     pub(crate) range: Range<usize>,
+    /// Whether it is every byte of its allocation.
+    pub(super) is_whole: bool,
 }
 
 impl Datum {
@@ -128,7 +131,9 @@ impl Datum {
             // An assumed-size array is rounded up to a whole last subscript.
             range.end = range.end.min(owner.start as usize + owner.bytes);
         }
-        Some(Self { place, range })
+        let is_whole = place.owner.as_ref().is_some_and(|owner| owner.bytes == range.len())
+            && place.is_contiguous();
+        Some(Self { place, range, is_whole })
     }
 
     #[inline]
@@ -295,6 +300,25 @@ impl Allocation {
         place
     }
 
+    /// The common case of `Operands::mirror`, from the allocation alone: where `address` is in a
+    /// directive's mirror of all of an array of numbers.
+    #[inline]
+    pub(super) fn mapped_address(&self, address: usize, usage: Usage) -> Option<u64> {
+        let mapped = self.residence.mapped.borrow();
+        let [mirror] = &mapped[..] else { return None };
+        if mirror.host.len() != self.bytes
+            || !self.info.links.is_empty()
+            || self.residence.has(STAGED)
+            || device().checks.is_some()
+        {
+            return None;
+        }
+        if usage.writes() {
+            self.residence.clear(PRISTINE);
+        }
+        Some(mirror.address_of(address))
+    }
+
     /// Its managed mirror, whose content may be out of date.
     pub(super) fn managed(&self, name: impl Fn() -> String) -> Rc<Mirror> {
         let kept = self.residence.managed.borrow().clone();
@@ -315,8 +339,7 @@ impl Allocation {
         let mirror = self.managed(name);
         if !self.residence.has(DEVICE_CURRENT) {
             self.fetch();
-            let is_whole = datum.range.len() == self.bytes && datum.place.is_contiguous();
-            if usage != Usage::Overwritten || !is_whole {
+            if usage != Usage::Overwritten || !datum.is_whole {
                 mirror.upload(&self.whole());
             }
             self.residence.set(DEVICE_CURRENT);

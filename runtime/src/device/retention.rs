@@ -19,8 +19,7 @@ impl Datum {
     /// Its allocation, if it is all of one whose every change is seen.
     #[inline]
     fn sole_owner(&self) -> Option<&Rc<Allocation>> {
-        let owner = self.hooked().filter(|owner| owner.bytes == self.range.len())?;
-        (self.place.is_contiguous() && device().retains).then_some(owner)
+        self.hooked().filter(|_| self.is_whole && device().retains)
     }
 
     /// The managed mirror, for a directive to take over, unless it alone holds the host's value.

@@ -54,6 +54,7 @@ impl Variant {
             _ => true,
         };
         self.settings == Settings::of(geometry, arguments)
+            && self.words.len() == arguments.words.len()
             && self.words.iter().zip(&arguments.words).all(holds)
             && self.is_alone.iter().zip(&arguments.is_alone).all(|(&assumed, &is)| is || !assumed)
     }
@@ -82,7 +83,7 @@ impl Variant {
                     _ => Word::Any,
                 };
                 let has_changed = earlier.len() >= EXACT_VARIANTS
-                    && earlier.iter().any(|variant| variant.words[words.len()] != word);
+                    && earlier.iter().any(|variant| variant.words.get(words.len()) != Some(&word));
                 words.push(match word {
                     Word::Address { .. } if has_changed => Word::Address { is_aligned: false },
                     _ if has_changed => Word::Any,

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::device_memory::{self, is_address, pointee, rows, word};
-use crate::device::{self, Attribute, device, here};
+use crate::device::{self, Attribute, Kernel, device, here};
 use crate::memory::{Category, Data, Place, Text, Var};
 
 const SUCCESS: i32 = 0;
@@ -249,4 +249,33 @@ pub fn cuda_malloc(address: &dyn Data, bytes: i64) -> i32 {
 
 pub fn cuda_free(address: &dyn Data) -> i32 {
     status(device_memory::free(address), INVALID_VALUE)
+}
+
+pub fn cuda_occupancy_max_active_blocks_per_multiprocessor(
+    blocks: &Var<i32>,
+    kernel: &dyn Data,
+    threads: i32,
+    shared_bytes: i64,
+) -> i32 {
+    match Kernel::named_by(kernel) {
+        Some(kernel) => {
+            answer(blocks, kernel.resources(threads, shared_bytes).blocks_per_multiprocessor)
+        }
+        None => failed(INVALID_VALUE),
+    }
+}
+
+pub fn cuda_kernel_resources(
+    kernel: &dyn Data,
+    registers: &Var<i32>,
+    local: &Var<i64>,
+    shared: &Var<i64>,
+    constant: &Var<i64>,
+) -> i32 {
+    let Some(kernel) = Kernel::named_by(kernel) else { return failed(INVALID_VALUE) };
+    let used = kernel.resources(256, 0);
+    local.set(used.local_bytes.into());
+    shared.set(used.shared_bytes.into());
+    constant.set(used.constant_bytes.into());
+    answer(registers, used.registers)
 }

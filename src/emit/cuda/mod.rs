@@ -7,6 +7,7 @@ mod functions;
 mod glue;
 mod printer;
 mod statements;
+mod unrolling;
 
 use indexmap::IndexMap;
 

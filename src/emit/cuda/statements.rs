@@ -5,14 +5,8 @@ use itertools::Itertools;
 use super::expressions::{Binds, text_literal};
 use super::functions::operator;
 use super::printer::{Construct, Printer};
-use crate::analysis::{Affine, constant_count, is_automatic, is_plain_scalar};
+use crate::analysis::is_plain_scalar;
 use crate::ir::*;
-
-/// A loop over a thread's own arrays unrolls, so that they can be registers, up to this many
-/// statements in all.
-const LARGEST_UNROLLED: i64 = 640;
-/// Larger arrays would not fit the registers anyway.
-const LARGEST_IN_REGISTERS: i64 = 96;
 
 fn mentions(statement: &Stmt, variable: VarId) -> bool {
     let mut found = false;
@@ -405,6 +399,9 @@ impl Printer<'_> {
                 (LoopControl::Forever, _) => "while (true)".into(),
             };
             this.code.open(header);
+            if let (LoopControl::Counted(range), None) = (&looped.control, axis) {
+                this.load_ahead(range, &looped.body);
+            }
             if is_cycled_from_inside {
                 this.code.open("");
             }
@@ -478,7 +475,7 @@ impl Printer<'_> {
         if step.is_none() && range.step.as_ref().is_some_and(varies) {
             fix(self, &mut by, "step");
         }
-        if self.unrolls(range, step, body) {
+        if self.unrolls(range, body) {
             self.code.line("#pragma unroll");
         }
         let (declared, index) = match self.variables.contains_key(&range.index) {
@@ -496,33 +493,5 @@ impl Printer<'_> {
             ),
         };
         format!("for ({declared}{index} = {first}; {test}; {next})")
-    }
-
-    fn unrolls(&self, range: &Range, step: Option<i64>, body: &[Stmt]) -> bool {
-        let program = self.program;
-        let Some(trips) = Affine::distance(program, &range.last, &range.first)
-            .zip(step)
-            .and_then(|(span, step)| (span + step).checked_div(step))
-        else {
-            return false;
-        };
-        let (mut size, mut indexes_local) = (0, false);
-        walk_statements(body, &mut |statement| {
-            size += if matches!(statement.kind, StmtKind::Loop(_)) { 8 } else { 1 }
-        });
-        walk_expressions(body, &mut |expr, _| {
-            if let ExprKind::Element(array, indices) = &expr.kind
-                && let ExprKind::Variable(array) = array.kind
-            {
-                let is_own = self.scope.locals.contains(&array)
-                    && program[array].space != Space::Shared
-                    && !is_automatic(program, array);
-                indexes_local |= is_own
-                    && constant_count(program, array)
-                        .is_some_and(|count| count <= LARGEST_IN_REGISTERS)
-                    && indices.iter().any(|index| index.mentions(range.index));
-            }
-        });
-        indexes_local && trips > 1 && trips.saturating_mul(size) <= LARGEST_UNROLLED
     }
 }

@@ -62,6 +62,10 @@ impl Printer<'_> {
         let is_unsized = expr.rank == 0 && (expr.ty == Type::Character || self.is_any_rank(expr));
         let path = match &expr.kind {
             ExprKind::Null => return "&Place::absent()".to_owned(),
+            ExprKind::Text(kernel) if matches!(expr.ty, Type::Procedure(_)) => {
+                self.import("kernels");
+                return format!("&kernels::{}", String::from_utf8_lossy(kernel).to_uppercase());
+            }
             ExprKind::Text(bytes) if std::str::from_utf8(bytes).is_ok() => {
                 return format!("&{}", text_literal(bytes));
             }

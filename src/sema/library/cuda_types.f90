@@ -22,6 +22,11 @@ module cuda_types
     integer :: asyncEngineCount, unifiedAddressing, canMapHostMemory
   end type
 
+  type cudaFuncAttributes
+    integer(8) :: sharedSizeBytes, constSizeBytes, localSizeBytes
+    integer :: maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes
+  end type
+
   type cublasHandle
     integer(8) :: handle = 0
   end type

@@ -1,7 +1,7 @@
 ! CUDA Fortran's run-time library, for one device whose work stays in order.
 module cudafor
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: cuda_types, only: dim3, cudaEvent, cudaDeviceProp
+  use, intrinsic :: cuda_types, only: dim3, cudaEvent, cudaDeviceProp, cudaFuncAttributes
   implicit none
 
   integer, parameter :: cuda_stream_kind = 8, cuda_count_kind = 8, cuda_event_kind = 8
@@ -123,6 +123,17 @@ module cudafor
     integer function cudaFree(devptr)
       type(*), dimension(..) :: devptr
     end function
+    integer function cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize, dynamicSMemSize)
+      integer, intent(out) :: numBlocks
+      type(*), dimension(..), intent(in) :: func
+      integer, value :: blockSize
+      integer(8), value :: dynamicSMemSize
+    end function
+    integer function cuda_kernel_resources(func, registers, local, shared, constant)
+      type(*), dimension(..), intent(in) :: func
+      integer, intent(out) :: registers
+      integer(8), intent(out) :: local, shared, constant
+    end function
     ! Tuning hints, and ordering that the one stream keeps anyway.
     integer function cuda_hint(a, b, c, d)
       type(*), dimension(..), intent(in), optional :: a, b, c, d
@@ -135,7 +146,7 @@ module cudafor
       character(*), intent(out) :: text
     end subroutine
   end interface
-  private :: cuda_hint, cuda_device_name, cuda_error_text, attribute
+  private :: cuda_kernel_resources, cuda_hint, cuda_device_name, cuda_error_text, attribute
 
   interface cudaThreadSynchronize
     procedure cudaDeviceSynchronize
@@ -403,6 +414,16 @@ contains
     integer, intent(in) :: code
     character(256) :: text
     call cuda_error_text(code, text)
+  end function
+
+  integer function cudaFuncGetAttributes(attr, func) result(status)
+    type(cudaFuncAttributes), intent(out) :: attr
+    type(*), dimension(..), intent(in) :: func
+    status = cuda_kernel_resources(func, attr%numRegs, attr%localSizeBytes, attr%sharedSizeBytes, attr%constSizeBytes)
+    attr%maxThreadsPerBlock = attribute(1)
+    attr%maxDynamicSharedSizeBytes = attribute(97) - int(attr%sharedSizeBytes)
+    attr%binaryVersion = 10*attribute(75) + attribute(76)
+    attr%ptxVersion = attr%binaryVersion
   end function
 
   integer function attribute(number)

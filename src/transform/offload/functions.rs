@@ -2,7 +2,7 @@
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Offloader, rewrite};
 use crate::analysis::*;
@@ -159,15 +159,6 @@ impl Offloader<'_> {
                 self.program.device_functions.insert(id, function);
             }
         }
-        // A kernel as an argument can only be for a tuning hint, and has no form on the host.
-        let kernels: FxHashSet<_> = self.authored.keys().copied().collect();
-        for procedure in self.program.procedures.values_mut().filter(|_| !kernels.is_empty()) {
-            walk_expressions_mut(&mut procedure.body, &mut |expr, _| {
-                if matches!(expr.kind, ExprKind::Procedure(id) if kernels.contains(&id)) {
-                    expr.kind = ExprKind::Null;
-                }
-            });
-        }
         let mut taken = FxHashSet::default();
         for kernel in self.program.kernels.values_mut() {
             let words = kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric());
@@ -179,6 +170,21 @@ impl Offloader<'_> {
                 .find(|name| taken.insert(name.clone()))
                 .unwrap_or(stem)
                 .into();
+        }
+        // On the host, a kernel as an argument is its name, which stands for its description.
+        let names: FxHashMap<_, _> = self
+            .authored
+            .iter()
+            .map(|(id, kernel)| (*id, self.program[*kernel].name.clone()))
+            .collect();
+        for procedure in self.program.procedures.values_mut().filter(|_| !names.is_empty()) {
+            walk_expressions_mut(&mut procedure.body, &mut |expr, _| {
+                if let ExprKind::Procedure(id) = expr.kind
+                    && let Some(name) = names.get(&id)
+                {
+                    expr.kind = ExprKind::Text(name.as_bytes().to_vec());
+                }
+            });
         }
         if self.program.main.is_some() {
             self.drop_device_only_procedures();
