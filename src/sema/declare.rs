@@ -300,9 +300,14 @@ impl<'a> Analyser<'a> {
     fn shape(&mut self, draft: &Draft<'a>, indirection: Indirection) -> Checked<Shape> {
         let dimensions = match draft.shape {
             None => return Ok(Shape::Scalar),
-            Some(ast::ArraySpec::AnyRank) if indirection != Indirection::Direct && self.here().kind == ScopeKind::Procedure => {
- return self.unsupported(draft.name.span, "an allocatable or a pointer of assumed rank"); }
- Some(ast::ArraySpec::AnyRank) => return Ok(Shape::AnyRank),
+            Some(ast::ArraySpec::AnyRank)
+                if indirection != Indirection::Direct
+                    && self.here().kind == ScopeKind::Procedure =>
+            {
+                return self
+                    .unsupported(draft.name.span, "an allocatable or a pointer of assumed rank");
+            }
+            Some(ast::ArraySpec::AnyRank) => return Ok(Shape::AnyRank),
             Some(ast::ArraySpec::Dimensions(dimensions)) => dimensions,
         };
         let ast::Name { text, span, .. } = &draft.name;
@@ -434,7 +439,8 @@ impl<'a> Analyser<'a> {
             let _ = self.resolve_draft(self.here().drafts[position]);
         }
         for position in 0..self.here().types.len() {
-            self.complete_type(self.here().types[position]);
+            let derived = self.representative(self.here().types[position]);
+            self.complete_type(derived);
         }
         let _ = self.associate_storage();
         let _ = self.data_statements();

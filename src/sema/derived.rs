@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::constant::constant_bounds;
 use super::declare::{Draft, Role};
 use super::scope::{ScopeId, Symbol, suggest};
 use super::types::record_type;
@@ -19,8 +20,10 @@ pub(super) struct Types<'a> {
     /// How bindings and procedure components take their object, inherited ones aside.
     passes: FxHashMap<(TypeId, Key), Pass>,
     generics: FxHashMap<(TypeId, Key), Vec<Key>>,
-    /// Sequence types with one name and like members are one type.
-    sequences: FxHashMap<Key, Vec<TypeId>>,
+    /// Sequence and `bind(c)` types, each with the definition that stands for it once that is known.
+    repeatable: FxHashMap<TypeId, Option<TypeId>>,
+    /// The distinct ones among those, by key.
+    distinct: FxHashMap<Key, Vec<TypeId>>,
 }
 
 /// Which dummy receives the object of a call.
@@ -60,9 +63,7 @@ impl<'a> Analyser<'a> {
         if let Some(public) = definition.public {
             self.here_mut().is_public.insert(name.key.clone(), public);
         }
-        if let Some(twin) = self.sequence_twin(definition) {
-            return self.define(&name.key, Symbol::Type(twin));
-        }
+
         let module = self.here().module;
         let derived = self.program.types.alloc(DerivedType {
             name: name.text.clone(),
@@ -76,7 +77,7 @@ impl<'a> Analyser<'a> {
             is_abstract: definition.is_abstract,
         });
         if definition.sequence || definition.bind {
-            self.derived.sequences.entry(name.key.clone()).or_default().push(derived);
+            self.derived.repeatable.insert(derived, None);
         }
         self.program[module].types.push(derived);
         self.derived.waiting.insert(derived, (self.scope, definition));
@@ -84,28 +85,45 @@ impl<'a> Analyser<'a> {
         self.define(&name.key, Symbol::Type(derived));
     }
 
-    /// An earlier definition that this one repeats, as an include file makes it do.
-    fn sequence_twin(&self, definition: &ast::TypeDefinition) -> Option<TypeId> {
-        let outline = |definition: &ast::TypeDefinition| -> Vec<String> {
-            let entities = definition.components.iter().flat_map(|line| {
-                line.item
-                    .entities
-                    .iter()
-                    .map(|entity| format!("{:?}", (&line.item.ty, &line.item.attributes, entity)))
-            });
-            entities.map(|text| without_positions(&text)).collect()
+    /// Sequence types with one name and like members are one type, as when an include file
+    /// defines it in each procedure. Gives the definition that stands for all.
+    pub(super) fn representative(&mut self, derived: TypeId) -> TypeId {
+        match self.derived.repeatable.get_mut(&derived) {
+            None => return derived,
+            Some(Some(known)) => return *known,
+            Some(unknown) => *unknown = Some(derived),
+        }
+        // One whose members are being resolved is named by them already.
+        if !self.derived.waiting.contains_key(&derived) {
+            return derived;
+        }
+        self.complete_type(derived);
+        let key = Key::from(self.program[derived].name.to_lowercase());
+        let mut known = self.derived.distinct.get(&key).into_iter().flatten().copied();
+        let Some(twin) = known.find(|&other| self.are_alike(derived, other)) else {
+            self.derived.distinct.entry(key).or_default().push(derived);
+            return derived;
         };
-        let earlier = self
-            .derived
-            .sequences
-            .get(&definition.name.key)
-            .filter(|_| definition.sequence || definition.bind)?;
-        earlier.iter().copied().find(|twin| {
-            self.derived.waiting.get(twin).is_some_and(|(scope, other)| {
-                self.scopes[*scope].kind != super::scope::ScopeKind::Module
-                    && outline(other) == outline(definition)
+        let module = self.program[derived].module;
+        self.program[module].types.retain(|&own| own != derived);
+        self.derived.repeatable.insert(derived, Some(twin));
+        twin
+    }
+
+    fn are_alike(&self, a: TypeId, b: TypeId) -> bool {
+        let outline = |own: TypeId| {
+            self.program[own].members.iter().map(move |&id| {
+                let member = &self.program[id];
+                let ty = Some(member.ty).filter(|&ty| ty != Type::Derived(own));
+                let size = (
+                    member.shape.rank(),
+                    constant_bounds(&self.program, id),
+                    self.element_layout(member),
+                );
+                (member.name.to_lowercase(), ty, size, member.indirection, &member.initial)
             })
-        })
+        };
+        outline(a).eq(outline(b))
     }
 
     pub(super) fn complete_type(&mut self, derived: TypeId) {
@@ -295,12 +313,4 @@ impl<'a> Analyser<'a> {
         });
         bindings.collect()
     }
-}
-
-/// The debug form of a tree, less its spans and the case of its names.
-fn without_positions(text: &str) -> String {
-    let mut pieces = text.split("Span {");
-    let first = pieces.next().into_iter();
-    let rest = pieces.map(|piece| piece.split_once('}').map_or(piece, |(_, after)| after));
-    first.chain(rest).collect::<String>().to_lowercase()
 }

@@ -259,7 +259,7 @@ impl<'a> Analyser<'a> {
 
     /// Makes the names of the module that has just been collected ready for its users.
     pub(super) fn index_module(&mut self) {
- self.here_mut().found.clear();
+        self.here_mut().found.clear();
         let Scope { symbols, is_public, wildcards, .. } = &self.scopes[self.scope];
         let hidden = wildcards.iter().flat_map(|(_, hidden)| hidden);
         for key in symbols.keys().chain(is_public.keys()).chain(hidden) {
@@ -321,6 +321,7 @@ impl<'a> Analyser<'a> {
     pub(super) fn resolved(&mut self, symbol: Symbol) -> Checked<Symbol> {
         match symbol {
             Symbol::Draft(draft) => self.resolve_draft(draft),
+            Symbol::Type(derived) => Ok(Symbol::Type(self.representative(derived))),
             Symbol::Failed => Err(Reported),
             other => Ok(other),
         }
