@@ -321,7 +321,10 @@ impl Checks {
                 None => &[history.writer],
             };
             if let Some(rival) = rivals.iter().find(|rival| may_race && is_unordered(rival)) {
-                let line = kernel.file.fortran_position(rival.line).map_or(0, |(_, line)| line);
+                let position_of_rival = kernel.file.fortran_position(rival.line);
+                let at = position_of_rival
+                    .map(|(_, line)| format!(" at line {line}"))
+                    .unwrap_or_default();
                 let (code, who) = match (is_authored, rival.group == stamp.group) {
                     (true, true) => (
                         "missing-barrier",
@@ -331,7 +334,7 @@ impl Checks {
                     (false, _) => ("race", "another iteration of the parallel loop"),
                 };
                 let message = format!(
-                    "{who} uses the same element of {} at line {line}, and one of the two writes it",
+                    "{who} uses the same element of {}{at}, and one of the two writes it",
                     name()
                 );
                 self.report(

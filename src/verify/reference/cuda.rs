@@ -71,7 +71,7 @@ fn split_after_parentheses(text: &[u8]) -> (&[u8], &[u8]) {
 pub fn rewrite(drafts: &mut [Draft]) {
     let mut own_names = BTreeSet::new();
     for unit in drafts.iter().flat_map(|draft| draft.file.all_units()) {
-        own_names.insert(&*unit.name.key);
+        own_names.extend((!matches!(unit.kind, UnitKind::Program)).then_some(&*unit.name.key));
         own_names.extend(declared_names(unit).filter(|_| matches!(unit.kind, UnitKind::Module)));
     }
     let (mut shared_variables, mut interfaces) = (0, BTreeMap::new());
@@ -178,7 +178,11 @@ impl Rewriter<'_, '_> {
                 let is_built_in = name.starts_with("cuda__")
                     || is_in(COMMON_NAMES)
                     || (is_device && is_in(DEVICE_NAMES));
-                if is_built_in && !declared.contains(&*name) && !own_names.contains(&*name) {
+                if is_built_in
+                    && self.unit.name.key != name
+                    && !declared.contains(&*name)
+                    && !own_names.contains(&*name)
+                {
                     self.imports.insert(name);
                 }
             }

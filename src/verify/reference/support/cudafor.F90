@@ -180,7 +180,8 @@ contains
       prop = cudaDeviceProp(name='another', totalGlobalMem=3*2_8**33, sharedMemPerBlockOptin=232448, &
         sharedMemPerMultiprocessor=233472, major=9, minor=1, multiProcessorCount=6, maxThreadsPerMultiProcessor=1536, &
         maxBlocksPerMultiProcessor=16, clockRate=1700000, memoryClockRate=2600000, memoryBusWidth=512, &
-        l2CacheSize=2**25, asyncEngineCount=3, ECCEnabled=1, pciBusID=1, pciDeviceID=1, pciDomainID=1, &
+        l2CacheSize=2**25, asyncEngineCount=3, ECCEnabled=1, cooperativeLaunch=0, managedMemory=0, concurrentManagedAccess=0, &
+        pciBusID=1, pciDeviceID=1, pciDomainID=1, &
         singleToDoublePrecisionPerfRatio=32)
     end if
     cudaGetDeviceProperties = cudaSuccess
@@ -234,7 +235,19 @@ module nvtx
   implicit none
   ALIAS(nvtxRangePush, nvtxStartRange)
   ALIAS(nvtxRangePop, nvtxEndRange)
+  type nvtxRangeId
+    integer(8) :: id = 0
+  end type
 contains
+  type(nvtxRangeId) function nvtxRangeStart(name)
+    character(*), intent(in) :: name
+    nvtxRangeStart = nvtxRangeId()
+  end function
+
+  subroutine nvtxRangeEnd(id)
+    type(nvtxRangeId), intent(in) :: id
+  end subroutine
+
   subroutine nvtxStartRange(name, id)
     character(*), intent(in) :: name
     integer, intent(in), optional :: id
