@@ -151,11 +151,12 @@ pub struct Parameter {
     pub(super) passing: Passing,
     pub(super) usage: Usage,
     pub(super) members: &'static [Member],
+    pub(super) is_walked: bool,
 }
 
 impl Parameter {
     const fn new(name: &'static str, passing: Passing) -> Self {
-        Self { name, passing, usage: Usage::Read, members: &[] }
+        Self { name, passing, usage: Usage::Read, members: &[], is_walked: false }
     }
 
     pub const fn value(name: &'static str) -> Self {
@@ -192,6 +193,11 @@ impl Parameter {
 
     pub const fn written(self) -> Self {
         Self { usage: Usage::Written, ..self }
+    }
+
+    /// Each thread runs along its first dimension, so loads of several elements at once pay.
+    pub const fn walked(self) -> Self {
+        Self { is_walked: true, ..self }
     }
 
     /// Only its bounds and status are used.

@@ -13,6 +13,7 @@ const CHUNK: usize = 1 << 21;
 pub(super) struct Pool {
     /// By the logarithm of their size.
     small: [Vec<Address>; LARGEST_SMALL.ilog2() as usize + 1],
+    last_chunk: [usize; LARGEST_SMALL.ilog2() as usize + 1],
     large: FxHashMap<usize, Vec<Address>>,
     pub(super) largest: usize,
 }
@@ -53,8 +54,11 @@ impl Device {
             if size > LARGEST_SMALL {
                 return self.take_fresh(size);
             }
-            let chunk_bytes = CHUNK.min(size * 1024);
+            // Each chunk of a size is four times the last, since the driver is slow to give one.
+            let chunk_bytes = (4 * self.pool.borrow().last_chunk[class])
+                .clamp(CHUNK.min(size * 1024), (16 * CHUNK).min(size << 16));
             let chunk = self.take_fresh(chunk_bytes)?;
+            self.pool.borrow_mut().last_chunk[class] = chunk_bytes;
             let rest = (size..chunk_bytes).step_by(size).rev().map(|at| chunk + at as Address);
             self.pool.borrow_mut().small[class].extend(rest);
             Some(chunk)

@@ -74,7 +74,10 @@ impl Variant {
                     (Passing::Value, _) => Word::Any,
                     (Passing::Size, _) if fixes_sizes => Word::Fixed(value),
                     (Passing::Size, _) => Word::Any,
-                    (_, 0) => Word::Address { is_aligned: fixes_sizes && value.is_multiple_of(16) },
+                    // Stating an alignment makes the compiler forget that the array is alone.
+                    (_, 0) => Word::Address {
+                        is_aligned: fixes_sizes && parameter.is_walked && value.is_multiple_of(16),
+                    },
                     // Whether it is contiguous, and its first stride.
                     (_, 1 | 4) if value == 1 => Word::Fixed(1),
                     // A sequence's own extent says nothing: its declaration gives the shape.

@@ -89,6 +89,7 @@ impl Glue {
             Usage::Read => "",
             Usage::Written => ".written()",
         };
+        text += if parameter.is_walked { ".walked()" } else { "" };
         // The runtime tells components by name, and two types may share one.
         let by_name = parameter
             .members

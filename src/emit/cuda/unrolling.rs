@@ -45,7 +45,8 @@ impl Printer<'_> {
                 (ExprKind::Binary(BinaryOp::Divide, ..), Type::Real(_)) => divides = true,
                 (ExprKind::Element(array, subscripts), Type::Real(_)) => {
                     let is_field = matches!(array.kind, ExprKind::Variable(array) if !self.scope.locals.contains(&array) && self.program[array].storage != Storage::Constant);
-                    let is_column = subscripts.contains(&index) && subscripts.iter().all(|subscript| *subscript == index || is_fixed(subscript));
+                    // A contiguous column arrives a cache line at a time anyway.
+let is_column = subscripts[1..].contains(&index) && subscripts.iter().all(|subscript| *subscript == index || is_fixed(subscript));
                     elements.extend((is_field && is_column && !elements.contains(part)).then(|| part.clone()));
                 }
                 _ => {}

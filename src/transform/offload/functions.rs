@@ -297,6 +297,13 @@ impl Offloader<'_> {
                 }
             }
         }
-        Parameter { variable, passing, usage, members, label: self.name(variable) }
+        Parameter {
+            variable,
+            passing,
+            usage,
+            members,
+            is_walked: false,
+            label: self.name(variable),
+        }
     }
 }

@@ -73,7 +73,7 @@ impl Offloader<'_> {
         let flow = Flow::of(uses, &body);
         let mut inner: Variables = rewrite::declared_in(&body).into_iter().collect();
         inner.extend(reductions.iter().map(|reduction| reduction.partial));
-        let sizes = self.sizes(&body);
+        let (sizes, walked) = (self.sizes(&body), self.walked_arrays(&body));
         let (mut parameters, mut locals) = (Vec::new(), Vec::new());
         for (&variable, &usage) in
             footprint.variables.iter().filter(|(variable, _)| !inner.contains(variable))
@@ -104,7 +104,10 @@ impl Offloader<'_> {
                 _ if views.contains(&variable) => Passing::Sequence,
                 _ => Passing::Array,
             };
-            parameters.push(self.parameter(variable, passing, usage, &footprint));
+            parameters.push(Parameter {
+                is_walked: walked.contains(&variable),
+                ..self.parameter(variable, passing, usage, &footprint)
+            });
         }
         parameters.sort_by_key(|parameter| {
             matches!(parameter.passing, Passing::Array | Passing::Sequence) as u8
@@ -366,6 +369,27 @@ impl Offloader<'_> {
             block.push(statement);
             block.extend(writes.then(|| Stmt { span, ..store.clone() }));
         }
+    }
+
+    fn walked_arrays(&self, body: &[Stmt]) -> Variables {
+        let mut arrays = Variables::default();
+        walk_statements(body, &mut |statement| {
+            let Some((looped, range)) = rewrite::counted(statement) else { return };
+            let is_in_thread =
+                looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
+            if is_in_thread
+                && rewrite::constant_trips(self.program, range).is_some_and(|trips| trips >= 8)
+            {
+                walk_expressions(&looped.body, &mut |expr, _| {
+                    if let ExprKind::Element(array, indices) = &expr.kind
+                        && indices[0].mentions(range.index)
+                    {
+                        arrays.extend(array.whole());
+                    }
+                });
+            }
+        });
+        arrays
     }
 
     /// The integers that bound work arrays, views, and the loops inside a thread.

@@ -84,6 +84,7 @@ impl Offloader<'_> {
                 }
             }
             StmtKind::IntrinsicCall(Intrinsic::Conform, _) => return None,
+            StmtKind::IntrinsicCall(Intrinsic::PointAt, _) => "C_F_POINTER or a Cray pointer",
             StmtKind::Call(call) => return self.call_problem(call),
             StmtKind::IntrinsicCall(intrinsic, _)
                 if intrinsic.class() != IntrinsicClass::Device =>
