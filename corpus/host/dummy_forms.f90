@@ -118,7 +118,22 @@ program dummies
   end associate
   print *, many(1)%w, many(2)%w, c%w, many%id
   call rejoin(words)
+  call overwrite(trim(words(1)), pick(a, 2), b)
+  print *, words, a(2), complex_of(1.0), complex_of(1.0, 2.0)
 contains
+  subroutine overwrite(old, element, ranked)
+    character(*), intent(in) :: old
+    real, intent(out) :: element
+    real, intent(in) :: ranked(..)
+    words(1) = ''
+    words(2) = old
+    element = lbound(ranked, 1)
+  end subroutine
+  complex function complex_of(re, im)
+    real, intent(in) :: re
+    real, intent(in), optional :: im
+    complex_of = cmplx(re, im)
+  end function
   subroutine rejoin(pieces)
     character(3) :: pieces(2)
     print *, pieces(2), pieces(:)(2:2)

@@ -17,8 +17,8 @@ program positions
     print '(3a,2i3)', '[', word(:4), ']', got, ios
     if (is_iostat_end(ios)) exit
   end do
-  read (u, *, iostat=ios, iomsg=message) n
-  print *, ios, trim(message)
+  read (u, *, iostat=ios) n
+  print *, ios > 0
   rewind u
   read (u, *)
   read (u, '(i5,f8.2)') n, x

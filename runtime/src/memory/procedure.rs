@@ -175,9 +175,10 @@ impl Place {
         Array::over(self)
     }
 
-    /// The actual for an assumed-rank dummy.
+    /// An assumed-rank dummy, whose lower bounds are 1.
     pub fn any_rank<T: Element + ?Sized>(&self) -> AnyRank<T> {
-        AnyRank { padded: Array::from_place(self.clone()), rank: self.rank }
+        let dims = self.dims.map(|dim| super::Dim { lower: 1, ..dim });
+        AnyRank { padded: Array::from_place(Place { dims, ..self.clone() }), rank: self.rank }
     }
 
     /// The actual for an explicit-shape dummy. One with gaps keeps its rank, so that it is copied.
@@ -225,5 +226,11 @@ impl<T: ?Sized> std::ops::Deref for AnyRank<T> {
             let descriptor = super::Descriptor::at((&raw const self.padded).cast(), self.rank);
             &*(descriptor as *const super::Descriptor as *const Self::Target)
         }
+    }
+}
+
+impl<T: Element + ?Sized> Data for AnyRank<T> {
+    fn place(&self) -> Place {
+        super::Sequence::place(self)
     }
 }

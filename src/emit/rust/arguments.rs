@@ -107,8 +107,9 @@ impl Printer<'_> {
 
     fn object_argument(&mut self, id: VarId, actual: &Expr, usage: Use) -> String {
         let ty = self.program[id].ty;
-        let is_constant =
-            actual.root().is_none_or(|root| self.program[root].storage == Storage::Constant);
+        let is_constant = actual.root().map_or(!self.is_descriptor(actual), |root| {
+            self.program[root].storage == Storage::Constant
+        });
         match actual.ty {
             _ if is_plain(ty) && (is_constant || !self.is_in_memory(actual)) => {
                 let maker = if self.is_boxed(id) { "Boxed::<_>::of" } else { "Var::new" };
@@ -116,6 +117,14 @@ impl Printer<'_> {
                 format!("&{maker}({})", self.conversion(actual, ty, false).text)
             }
             Type::Character if is_constant && self.facts.effects.is_written(id) => {
+                format!("&{}", self.copy(actual))
+            }
+            // `trim` and `merge` lend their argument, which the callee may change by another name.
+            _ if matches!(
+                actual.kind,
+                ExprKind::Intrinsic(Intrinsic::Trim | Intrinsic::Merge, _)
+            ) =>
+            {
                 format!("&{}", self.copy(actual))
             }
             Type::Class(declared) if declared.map(Type::Derived) != Some(ty) => {

@@ -286,6 +286,9 @@ impl Printer<'_> {
             _ => parent.rank > 0,
         };
         match &expr.kind {
+            ExprKind::Variable(_) if expr.ty == Type::Any => {
+                Path::owned(format!("Data::place({}).any_rank::<Unlimited>()", self.data(expr)))
+            }
             _ if expr.parent().is_some_and(is_projection) => self.projection(expr, usage),
             ExprKind::Variable(id) if self.is_descriptor(expr) => self.variable(*id, usage),
             ExprKind::Member(record, _) if self.is_inline(expr) && expr.rank > 0 => {

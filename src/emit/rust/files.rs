@@ -12,11 +12,12 @@ use crate::ir::*;
 use crate::source::{Sources, Span};
 
 /// The lints that faithful Fortran cannot satisfy. `docs/generated-code.md` gives the reasons.
-const ALLOWED: [&str; 4] = [
+const ALLOWED: [&str; 5] = [
     "#![allow(dead_code, unused_assignments, unused_imports, unused_variables)]",
     "#![allow(arithmetic_overflow, unconditional_panic, unreachable_code, unreachable_patterns)]",
     "#![allow(clippy::erasing_op, clippy::identity_op, clippy::too_many_arguments)]",
     "#![allow(clippy::approx_constant, clippy::eq_op, clippy::reversed_empty_ranges)]",
+    "#![allow(clippy::redundant_comparisons, clippy::single_match)]",
 ];
 
 pub struct RustFile {

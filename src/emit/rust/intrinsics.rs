@@ -85,8 +85,13 @@ impl Printer<'_> {
                 let (Some(imaginary), Type::Complex(kind)) = (all.get(1), ty) else {
                     return self.conversion(first, ty, true);
                 };
-                let [re, im] = [first, imaginary]
-                    .map(|part| self.conversion(part, Type::Real(kind), false).text);
+                let [re, im] = [first, imaginary].map(|part| {
+                    let value = self.conversion(part, Type::Real(kind), false).text;
+                    match self.presence(part).filter(|_| !std::ptr::eq(part, first)) {
+                        Some(present) => format!("if {present} {{ {value} }} else {{ 0.0 }}"),
+                        None => value,
+                    }
+                });
                 return Term::atom(format!("{}::new({re}, {im})", self.element_type(ty)));
             }
             Max | Min => return self.extreme(name, all),

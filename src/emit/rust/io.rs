@@ -86,28 +86,25 @@ impl Printer<'_> {
 
     /// `impl Data` to read: a plain value, or a reference to anything else.
     fn io_value(&mut self, value: &Expr) -> String {
-        if value.rank == 0
-            && is_plain(value.ty)
-            && !matches!(value.ty, Type::Logical(_))
-            && self.whole_binding(value).is_none_or(|binding| !binding.is_optional)
-        {
+        if value.rank == 0 && is_plain(value.ty) && !matches!(value.ty, Type::Logical(_)) {
             return self.typed(value);
         }
         match &value.kind {
             ExprKind::Text(bytes) if std::str::from_utf8(bytes).is_ok() => {
                 super::expressions::text_literal(bytes)
             }
-            _ if value.rank == 0
-                && value.ty == Type::Character
-                && !self.is_descriptor(value)
-                && self.whole_binding(value).is_none_or(|binding| !binding.is_optional) =>
-            {
+            _ if value.rank == 0 && value.ty == Type::Character && !self.is_descriptor(value) => {
                 let path = self.object(value, Use::Read);
                 if value.is_designator() || value.parent().is_some() {
                     path.borrowed()
                 } else {
                     path.text
                 }
+            }
+            _ if value.rank == 0
+                && self.whole_binding(value).is_some_and(|binding| binding.is_optional) =>
+            {
+                self.object(value, Use::Read).text
             }
             _ => {
                 let data = self.readable_data(value);

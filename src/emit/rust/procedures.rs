@@ -198,8 +198,7 @@ impl Printer<'_> {
             Convention::Object | Convention::Untyped => (Form::Object, true, is_optional),
             Convention::Descriptor => (Form::Descriptor, true, is_optional),
             Convention::Array => {
-                let is_as_passed = variable.shape == Shape::AnyRank
-                    || variable.shape == Shape::Scalar && !is_optional;
+                let is_as_passed = variable.shape == Shape::Scalar && !is_optional;
                 (Form::Descriptor, is_as_passed, false)
             }
         };
@@ -335,7 +334,9 @@ impl Printer<'_> {
             Shape::Scalar if variable.attributes.optional => {
                 format!("{actual}.rebase::<i32, 0>([])")
             }
-            _ if variable.attributes.optional => actual,
+            Shape::AnyRank => {
+                format!("{actual}.place().any_rank::<{}>()", self.element_type(variable.ty))
+            }
             _ => return,
         };
         self.code.line(format!("let {name} = {view};"));
