@@ -61,6 +61,10 @@ fn fixed_form_has_columns_and_no_blanks() {
 fn encodings_and_line_endings_change_nothing() {
     let plain = lines("a.f90", "x = 1 + &\n  2\nend\n");
     assert_eq!(lines("a.f90", b"\xef\xbb\xbfx = 1 + & ! caf\xe9\r\n  2\r\nend"), plain);
+    assert_eq!(
+        errors("a.f90", "! Read as one line, this is all a comment.\rend\r"),
+        [(1, "syntax")]
+    );
 }
 
 #[test]

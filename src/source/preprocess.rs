@@ -96,6 +96,12 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn open(&mut self, id: FileId) {
+        let text = self.sources.text(id).trim_ascii_end();
+        if text.contains(&b'\r') && !text.contains(&b'\n') {
+            let message = "the lines of this file end in a carriage return alone";
+            let error = Diagnostic::error("syntax", Span::of(id, 1, 0, 1), message);
+            return self.diagnostics.push(error.with_hint("convert it with `tr '\\r' '\\n'`"));
+        }
         let offset = if self.sources.text(id).starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
         self.stack.push(OpenFile { id, offset, lines_read: 0, conditionals: Vec::new() });
     }
