@@ -51,7 +51,9 @@ impl Session {
         found.dedup();
         // These are about the whole program, so the first file to show them is enough.
         let mut said = FxHashSet::default();
-        found.retain(|found| !matches!(found.code, "openmp" | "not-cuda") || said.insert(found.code));
+        found.retain(|found| {
+            !matches!(found.code, "openmp" | "not-cuda") || said.insert(found.code)
+        });
         let failed = found.iter().any(|found| found.severity == Severity::Error);
         self.diagnostics.extend(found);
         self.diagnostics.sort_by_key(|found| found.severity);

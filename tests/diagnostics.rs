@@ -214,7 +214,9 @@ end",
 
 #[test]
 fn cuf_directives_are_comments_in_plain_fortran() {
-    check("a.f90", "
+    check(
+        "a.f90",
+        "
 program p
   !$cuf kernel do <<<*, *, stream=undeclared>>>  !> not-cuda --cuda
   do i = 1, 2
@@ -222,7 +224,8 @@ program p
   !$cuf kernel do
   do i = 1, 2
   end do
-end");
+end",
+    );
 }
 
 #[test]

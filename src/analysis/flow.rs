@@ -164,8 +164,8 @@ impl Walk<'_> {
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     /// Persistent, since a long procedure keeps one for each of its regions.
-here: HashTrieSet<VarId>,
- at_jump_targets: Vec<HashTrieSet<VarId>>,
+    here: HashTrieSet<VarId>,
+    at_jump_targets: Vec<HashTrieSet<VarId>>,
 }
 
 impl Live {
@@ -174,7 +174,9 @@ impl Live {
     }
 
     pub fn insert(&mut self, variable: VarId) {
-        if !self.contains(variable) { self.here.insert_mut(variable); }
+        if !self.contains(variable) {
+            self.here.insert_mut(variable);
+        }
     }
 
     /// What is live after each statement that `is_wanted`, given what is after the block.
@@ -198,9 +200,15 @@ impl Live {
     }
 
     fn step_back(&mut self, flow: Flow) {
-        for variable in &flow.defined { self.here.remove_mut(variable); }
+        for variable in &flow.defined {
+            self.here.remove_mut(variable);
+        }
         if flow.jumps() {
-            self.at_jump_targets.clone().iter().flatten().for_each(|&variable| self.insert(variable));
+            self.at_jump_targets
+                .clone()
+                .iter()
+                .flatten()
+                .for_each(|&variable| self.insert(variable));
         }
         flow.exposed.into_iter().for_each(|variable| self.insert(variable));
     }

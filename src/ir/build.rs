@@ -56,13 +56,13 @@ impl Expr {
     }
 
     #[inline]
-pub fn is_designator(&self) -> bool {
+    pub fn is_designator(&self) -> bool {
         self.root().is_some()
     }
 
     /// The designator that this one selects a part of.
     #[inline]
-pub fn parent(&self) -> Option<&Expr> {
+    pub fn parent(&self) -> Option<&Expr> {
         match &self.kind {
             ExprKind::Element(parent, _)
             | ExprKind::Section(parent, _)
@@ -75,15 +75,17 @@ pub fn parent(&self) -> Option<&Expr> {
 
     /// The variable that a designator starts from.
     #[inline]
-pub fn root(&self) -> Option<VarId> {
+    pub fn root(&self) -> Option<VarId> {
         let mut part = self;
-        while let Some(parent) = part.parent() { part = parent; }
+        while let Some(parent) = part.parent() {
+            part = parent;
+        }
         if let ExprKind::Variable(variable) = part.kind { Some(variable) } else { None }
     }
 
     /// The variable or component that this names as a whole.
     #[inline]
-pub fn whole(&self) -> Option<VarId> {
+    pub fn whole(&self) -> Option<VarId> {
         match self.kind {
             ExprKind::Variable(variable) | ExprKind::Member(_, variable) => Some(variable),
             _ => None,

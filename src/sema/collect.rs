@@ -65,14 +65,23 @@ impl<'a> Analyser<'a> {
         for statement in body {
             let ast::StmtKind::Declare(declaration) = &statement.kind else { continue };
             match &**declaration {
-                Declaration::Access { names: listed, .. } => names.extend(listed.iter().filter(|name| !name.key.contains('('))),
-                Declaration::Namelist(groups) => names.extend(groups.iter().flat_map(|(_, members)| members)),
-                Declaration::Data(sets) => sets.iter().for_each(|set| data_names(&set.objects, &mut names)),
+                Declaration::Access { names: listed, .. } => {
+                    names.extend(listed.iter().filter(|name| !name.key.contains('(')))
+                }
+                Declaration::Namelist(groups) => {
+                    names.extend(groups.iter().flat_map(|(_, members)| members))
+                }
+                Declaration::Data(sets) => {
+                    sets.iter().for_each(|set| data_names(&set.objects, &mut names))
+                }
                 _ => {}
             }
         }
         for name in names {
-            if self.implicit_rule(&name.key).is_some() && !self.is_incomplete() && self.find(&name.key).is_none() {
+            if self.implicit_rule(&name.key).is_some()
+                && !self.is_incomplete()
+                && self.find(&name.key).is_none()
+            {
                 self.draft(name);
             }
         }

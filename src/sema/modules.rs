@@ -266,7 +266,7 @@ impl<'a> Analyser<'a> {
         self.program[module].comments = comments;
         self.collect_contained(&unit.contains);
         self.collect_mentioned(&unit.body);
-self.index_module();
+        self.index_module();
         if kind == ModuleKind::Library {
             self.names.modules.insert(intrinsic_key(&unit.name.key), scope);
         }

@@ -27,7 +27,8 @@ pub fn read_lines(
         comments: Comments::default(),
         literal: Literal::None,
         continued: None,
-        warned_of_openmp: false, warned_of_cuf: false,
+        warned_of_openmp: false,
+        warned_of_cuf: false,
     };
     let mut last = Span::of(file, 1, 0, 1);
     while let Some(line) = reader.input.next_line() {
@@ -65,7 +66,8 @@ struct Reader<'a> {
     literal: Literal,
     /// The free-form `&` that ended the last line.
     continued: Option<Span>,
-    warned_of_openmp: bool, warned_of_cuf: bool,
+    warned_of_openmp: bool,
+    warned_of_cuf: bool,
 }
 
 impl Reader<'_> {
@@ -111,8 +113,11 @@ impl Reader<'_> {
                 }
                 if has("$cuf") && !std::mem::replace(&mut self.warned_of_cuf, true) {
                     let message = "`!$cuf` is a comment in a file that is not CUDA Fortran: its loops run on the host";
-                    let warning = Diagnostic::new(Severity::Warning, "not-cuda", line.whole(), message);
-                    self.input.diagnostics.push(warning.with_hint("pass `--cuda` to read it as a directive"));
+                    let warning =
+                        Diagnostic::new(Severity::Warning, "not-cuda", line.whole(), message);
+                    self.input
+                        .diagnostics
+                        .push(warning.with_hint("pass `--cuda` to read it as a directive"));
                 }
                 return self.comments.above.push(Some(comment_text(text)));
             }

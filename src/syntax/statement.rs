@@ -176,9 +176,9 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("lock", image_control),
     ("unlock", image_control),
     ("event", image_control),
-("form team", image_control),
-("change team", image_control),
-("fail image", image_control),
+    ("form team", image_control),
+    ("change team", image_control),
+    ("fail image", image_control),
 ];
 
 pub fn executable(input: Cursor) -> Parsed<Item> {
