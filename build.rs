@@ -8,7 +8,9 @@ fn list(path: &Path, root: &Path, entries: &mut Vec<String>) -> io::Result<()> {
         return fs::read_dir(path)?.try_for_each(|entry| list(&entry?.path(), root, entries));
     }
     let relative = path.strip_prefix(root).map_err(io::Error::other)?;
-    entries.push(format!("({relative:?}, include_str!({path:?})),\n"));
+    // No absolute path, since a target folder can outlive the checkout that filled it.
+    let text = format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), '/', {relative:?}))");
+    entries.push(format!("({relative:?}, {text}),\n"));
     Ok(())
 }
 
