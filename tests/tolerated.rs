@@ -1,0 +1,51 @@
+//! Forms that other compilers accept and gfortran does not, so the corpus cannot hold them.
+
+mod common;
+
+use common::{Finished, fortlift};
+
+const PROGRAM: &str = "
+program tolerated
+  use iso_c_binding
+  implicit none
+  double precision, external :: omp_get_wtime
+  integer, external :: acc_get_num_devices
+  integer, target :: flags, calls
+  type(c_ptr) :: address
+  logical :: set
+  !$acc set device_num(1)
+  print '(l1, i2)', omp_get_wtime() >= 0, acc_get_num_devices(1)
+  flags = 6 .and. 3
+  set = flags
+  calls = set
+  if (flags) print '(2i2, l2)', flags, calls, set .eq. .true.
+  print '(f4.1, i12)', max(1, 2.5d0), 4000000000
+  call halve(3)
+  call counted(calls)
+  address = c_devloc(calls)
+  print '(i1, l2)', calls, c_associated(address, c_loc(calls))
+end program
+
+subroutine halve(x)
+  real(8) :: x
+  print '(f3.1)', x / 2
+end subroutine
+
+function counted(calls)
+  integer :: calls
+  calls = calls + 1
+  counted = 0
+end function
+";
+
+#[test]
+fn each_form_has_its_documented_meaning() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("tolerated.f90"), PROGRAM).unwrap();
+    let output = fortlift(folder.path()).args(["run", "tolerated.f90"]).output().unwrap();
+    let finished = Finished::from(output).with_status(0);
+    assert_eq!(finished.stdout, "T 1\n 2 1 T\n 2.5  4000000000\n1.5\n2 T\n");
+    for warning in ["argument `x` of `halve`", "`counted` is a function", "there is no device 1"] {
+        assert!(finished.stderr.contains(warning), "{warning} is not in:\n{}", finished.stderr);
+    }
+}
