@@ -15,16 +15,20 @@ struct Named {
 }
 
 impl Named {
-    /// `None` for what no clause acts on: absent, empty or CUDA Fortran device data.
-    #[inline]
+    /// A hand-written deep copy makes thousands of these, so they are built where they are used.
+    #[inline(always)]
     #[track_caller]
-    fn of(data: &dyn Data) -> Option<Self> {
-        let site = here();
-        let datum = Datum::of(data.place())?;
-        if !datum.place.descriptor.is_null() {
-            super::prefetch::after_clause(datum.place.descriptor);
+    fn new(data: &dyn Data) -> Self {
+        Self { datum: Datum::unmeasured(data.place()), site: here() }
+    }
+
+    /// Whether a clause acts on it: none does on absent, empty or CUDA Fortran device data.
+    #[inline]
+    fn is_acted_on(&mut self) -> bool {
+        if !self.datum.place.descriptor.is_null() {
+            super::prefetch::after_clause(self.datum.place.descriptor);
         }
-        (!datum.residence().prefers_device.get()).then_some(Self { datum, site })
+        self.datum.measure() && !self.datum.residence().prefers_device.get()
     }
 
     fn name(&self) -> String {
@@ -116,7 +120,8 @@ pub fn data() -> Region {
 impl Region {
     #[track_caller]
     fn hold(mut self, data: &dyn Data, start: Start, copies_out: bool) -> Self {
-        let Some(named) = Named::of(data) else { return self };
+        let mut named = Named::new(data);
+if !named.is_acted_on() { return self; }
         let (mirror, is_new) = match start {
             Start::Present => (named.require(), false),
             Start::IfPresent => match named.find() {
@@ -218,7 +223,8 @@ pub fn enter() -> Enter {
 impl Enter {
     #[track_caller]
     fn map(self, data: &dyn Data, start: Start) -> Self {
-        if let Some(named) = Named::of(data) {
+        let mut named = Named::new(data);
+if named.is_acted_on() {
             let (mirror, is_new) = named.find_or_create();
             if is_new {
                 start.fill(&named, &mirror);
@@ -231,7 +237,8 @@ impl Enter {
     /// `acc_map_data`: makes `memory`, which is device data, the mirror of `data`.
     #[track_caller]
     pub(crate) fn alias(self, data: &dyn Data, memory: Place) {
-        let Some(named) = Named::of(data) else { return };
+        let mut named = Named::new(data);
+if !named.is_acted_on() { return; }
         if named.find().is_some() {
             named.fail("already-present", "is already present on the device");
         }
@@ -262,7 +269,8 @@ impl Exit {
 
     #[track_caller]
     fn unmap(self, data: &dyn Data, copies_out: bool) -> Self {
-        let Some(named) = Named::of(data) else { return self };
+        let mut named = Named::new(data);
+if !named.is_acted_on() { return self; }
         let Some(mirror) = named.datum.residence().find(&named.datum.range) else { return self };
         let count = if self.finalizes { 0 } else { mirror.dynamic.get().saturating_sub(1) };
         mirror.dynamic.set(count);
@@ -300,7 +308,8 @@ impl Update {
 
     #[track_caller]
     fn transfer(self, data: &dyn Data, to_host: bool) -> Self {
-        let Some(named) = Named::of(data) else { return self };
+        let mut named = Named::new(data);
+if !named.is_acted_on() { return self; }
         let datum = &named.datum;
         // Deep copy keeps a component current by itself when no directive has mapped it.
         let is_component = !datum.place.descriptor.is_null()
@@ -343,7 +352,8 @@ impl HostData {
 
     #[track_caller]
     pub fn use_device(mut self, data: &dyn Data) -> Self {
-        let Some(named) = Named::of(data) else { return self };
+        let mut named = Named::new(data);
+if !named.is_acted_on() { return self; }
         let datum = &named.datum;
         match datum.residence().find(&datum.range) {
             Some(mirror) if datum.place.info.links.is_empty() => {

@@ -119,21 +119,32 @@ pub(crate) struct Datum {
 impl Datum {
     /// `None` when it has no bytes.
     #[inline]
-    pub(crate) fn of(mut place: Place) -> Option<Self> {
-        let mut range = place.byte_range();
-        if range.is_empty() {
-            return None;
+    pub(crate) fn of(place: Place) -> Option<Self> {
+        let mut datum = Self::unmeasured(place);
+        datum.measure().then_some(datum)
+    }
+
+    #[inline(always)]
+    pub(super) fn unmeasured(place: Place) -> Self {
+        Self { place, range: 0..0, is_whole: false }
+    }
+
+    /// Finds its bytes and their allocation, in place. Says whether it has any.
+    #[inline]
+    pub(super) fn measure(&mut self) -> bool {
+        self.range = self.place.byte_range();
+        if self.range.is_empty() {
+            return false;
         }
-        if place.owner.is_none() {
-            place.owner = Allocation::containing(place.base);
+        if self.place.owner.is_none() {
+            self.place.owner = Allocation::containing(self.place.base);
         }
-        if let Some(owner) = &place.owner {
+        if let Some(owner) = &self.place.owner {
             // An assumed-size array is rounded up to a whole last subscript.
-            range.end = range.end.min(owner.start as usize + owner.bytes);
+            self.range.end = self.range.end.min(owner.start as usize + owner.bytes);
+            self.is_whole = owner.bytes == self.range.len() && self.place.is_contiguous();
         }
-        let is_whole = place.owner.as_ref().is_some_and(|owner| owner.bytes == range.len())
-            && place.is_contiguous();
-        Some(Self { place, range, is_whole })
+        true
     }
 
     #[inline]

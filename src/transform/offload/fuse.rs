@@ -331,10 +331,12 @@ impl Offloader<'_> {
         is_live: &dyn Fn(&Self, VarId) -> bool,
     ) -> bool {
         let (ours, theirs) = (levels(first, as_nests), levels(second, as_nests));
-        if ours.len() != theirs.len()
-            || ours.is_empty()
-            || !ours.iter().zip(&theirs).all(|(a, b)| self.is_same_range(a.1, b.1))
-        {
+        if ours.len() != theirs.len() || ours.is_empty() {
+            return false;
+        }
+        if !ours.iter().zip(&theirs).all(|(a, b)| self.is_same_range(a.1, b.1)) {
+            let text = format!("is not fused: its bounds differ from those of the loop at line {}", first.span.line);
+            self.remark(second.span, format!("loop {}", self.name(theirs[0].1.index)), text);
             return false;
         }
         let depth = ours.len();

@@ -16,6 +16,7 @@ mod hoist;
 mod kernel;
 mod mapping;
 mod outline;
+mod packing;
 mod privatise;
 mod rewrite;
 mod scope;
@@ -52,6 +53,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
         .collect();
     hosts.into_iter().for_each(|id| offloader.procedure(id));
     offloader.finish_device_procedures();
+offloader.explain_packing();
     offloader.diagnostics
 }
 
