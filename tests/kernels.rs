@@ -36,17 +36,26 @@ fn near_misses_in_columns_have_reasons() {
 
 #[test]
 fn near_misses_in_regions_keep_their_arrays() {
-    let text = in_corpus(&["explain", "optimise/near_miss_regions.f90"], None).with_status(0).stdout;
+    let text =
+        in_corpus(&["explain", "optimise/near_miss_regions.f90"], None).with_status(0).stdout;
     assert!(text.contains("the same element of `shifted`"), "{text}");
     assert!(!text.contains("becomes a scalar") && !text.contains("exchange"), "{text}");
 }
 
 #[test]
 fn optimisations_are_explained() {
-    assert_explains("optimise/fused_and_swapped.f90", &["is fused with", "array rate: becomes a scalar", "an exchange of the two arrays"]);
+    assert_explains(
+        "optimise/fused_and_swapped.f90",
+        &["is fused with", "array rate: becomes a scalar", "an exchange of the two arrays"],
+    );
     assert_explains(
         "optimise/carried_levels.f90",
-        &["is only a copy of a column of `q`", "array flux: becomes two scalars", "array speed: becomes a scalar", "is moved outside"],
+        &[
+            "is only a copy of a column of `q`",
+            "array flux: becomes two scalars",
+            "array speed: becomes a scalar",
+            "is moved outside",
+        ],
     );
     assert_explains("column/gather_flat_scatter.f90", &["its flattened subscripts become 3D ones"]);
 }
@@ -57,22 +66,36 @@ fn copied_sections_and_implicit_transfers_are_named() {
     let source = "real :: a(4, 4)\n!$acc kernels\na = 1\n!$acc end kernels\ncall twice(a(2, :))\ncall twice(a(:, 2))\nprint *, a\n\
                   contains\nsubroutine twice(x)\nreal :: x(4)\nx = 2*x\nend subroutine\nend\n";
     std::fs::write(folder.path().join("p.f90"), source).unwrap();
-    let text = Finished::from(fortlift(folder.path()).args(["explain", "p.f90"]).output().unwrap()).with_status(0).stdout;
+    let text = Finished::from(fortlift(folder.path()).args(["explain", "p.f90"]).output().unwrap())
+        .with_status(0)
+        .stdout;
     assert_eq!(text.matches("copies its section of `a` in and out").count(), 1, "{text}");
     assert!(text.contains("it is copied in when first used"), "{text}");
 }
 
 #[test]
 fn teams_give_the_answers_of_one_thread() {
-    for program in ["acc/gang_worker_vector.f90", "acc/private_firstprivate.f90", "column/nested_worker_vector_seq.f90"] {
+    for program in [
+        "acc/gang_worker_vector.f90",
+        "acc/private_firstprivate.f90",
+        "column/nested_worker_vector_seq.f90",
+    ] {
         let alone = in_corpus(&["run", program, "--device", "cpu"], None).with_status(0).stdout;
-        let as_numbers = |text: &str| text.split_whitespace().filter_map(|word| word.parse().ok()).collect::<Vec<f64>>();
+        let as_numbers = |text: &str| {
+            text.split_whitespace().filter_map(|word| word.parse().ok()).collect::<Vec<f64>>()
+        };
         for size in ["4", "64"] {
-            let team = in_corpus(&["run", program, "--device", "cpu"], Some(size)).with_status(0).stdout;
+            let team =
+                in_corpus(&["run", program, "--device", "cpu"], Some(size)).with_status(0).stdout;
             let (ours, theirs) = (as_numbers(&team), as_numbers(&alone));
             // A team adds in another order.
             let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-8 * b.abs();
-            assert!(ours.len() == theirs.len() && !ours.is_empty() && ours.iter().zip(&theirs).all(is_close), "{program}, {size}:\n{team}");
+            assert!(
+                ours.len() == theirs.len()
+                    && !ours.is_empty()
+                    && ours.iter().zip(&theirs).all(is_close),
+                "{program}, {size}:\n{team}"
+            );
         }
     }
 }
@@ -80,13 +103,16 @@ fn teams_give_the_answers_of_one_thread() {
 fn failure_of(source: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("p.f90"), source).unwrap();
-    let output = fortlift(folder.path()).args(["run", "p.f90", "--device", "cpu"]).output().unwrap();
+    let output =
+        fortlift(folder.path()).args(["run", "p.f90", "--device", "cpu"]).output().unwrap();
     Finished::from(output).with_status(2).stderr
 }
 
 #[test]
 fn partly_present_data_is_named_at_its_line() {
-    let said = failure_of("real :: wind(9)\n!$acc enter data create(wind(1:4))\n!$acc enter data create(wind)\nend\n");
+    let said = failure_of(
+        "real :: wind(9)\n!$acc enter data create(wind(1:4))\n!$acc enter data create(wind)\nend\n",
+    );
     assert!(said.contains("p.f90:3: error: `wind` is only partly present"), "{said}");
 }
 
@@ -101,6 +127,8 @@ fn a_work_array_that_does_not_fit_stops_the_kernel() {
 
 #[test]
 fn what_a_device_cannot_do_is_refused_at_its_line() {
-    let said = failure_of("real, allocatable :: a(:)\n!$acc serial\nallocate(a(3))\n!$acc end serial\nend\n");
+    let said = failure_of(
+        "real, allocatable :: a(:)\n!$acc serial\nallocate(a(3))\n!$acc end serial\nend\n",
+    );
     assert!(said.contains("p.f90:3") && said.contains("ALLOCATE"), "{said}");
 }

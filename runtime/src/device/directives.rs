@@ -121,7 +121,9 @@ impl Region {
     #[track_caller]
     fn hold(mut self, data: &dyn Data, start: Start, copies_out: bool) -> Self {
         let mut named = Named::new(data);
-if !named.is_acted_on() { return self; }
+        if !named.is_acted_on() {
+            return self;
+        }
         let (mirror, is_new) = match start {
             Start::Present => (named.require(), false),
             Start::IfPresent => match named.find() {
@@ -224,7 +226,7 @@ impl Enter {
     #[track_caller]
     fn map(self, data: &dyn Data, start: Start) -> Self {
         let mut named = Named::new(data);
-if named.is_acted_on() {
+        if named.is_acted_on() {
             let (mirror, is_new) = named.find_or_create();
             if is_new {
                 start.fill(&named, &mirror);
@@ -238,7 +240,9 @@ if named.is_acted_on() {
     #[track_caller]
     pub(crate) fn alias(self, data: &dyn Data, memory: Place) {
         let mut named = Named::new(data);
-if !named.is_acted_on() { return; }
+        if !named.is_acted_on() {
+            return;
+        }
         if named.find().is_some() {
             named.fail("already-present", "is already present on the device");
         }
@@ -270,7 +274,9 @@ impl Exit {
     #[track_caller]
     fn unmap(self, data: &dyn Data, copies_out: bool) -> Self {
         let mut named = Named::new(data);
-if !named.is_acted_on() { return self; }
+        if !named.is_acted_on() {
+            return self;
+        }
         let Some(mirror) = named.datum.residence().find(&named.datum.range) else { return self };
         let count = if self.finalizes { 0 } else { mirror.dynamic.get().saturating_sub(1) };
         mirror.dynamic.set(count);
@@ -309,7 +315,9 @@ impl Update {
     #[track_caller]
     fn transfer(self, data: &dyn Data, to_host: bool) -> Self {
         let mut named = Named::new(data);
-if !named.is_acted_on() { return self; }
+        if !named.is_acted_on() {
+            return self;
+        }
         let datum = &named.datum;
         // Deep copy keeps a component current by itself when no directive has mapped it.
         let is_component = !datum.place.descriptor.is_null()
@@ -353,7 +361,9 @@ impl HostData {
     #[track_caller]
     pub fn use_device(mut self, data: &dyn Data) -> Self {
         let mut named = Named::new(data);
-if !named.is_acted_on() { return self; }
+        if !named.is_acted_on() {
+            return self;
+        }
         let datum = &named.datum;
         match datum.residence().find(&datum.range) {
             Some(mirror) if datum.place.info.links.is_empty() => {

@@ -335,7 +335,10 @@ impl Offloader<'_> {
             return false;
         }
         if !ours.iter().zip(&theirs).all(|(a, b)| self.is_same_range(a.1, b.1)) {
-            let text = format!("is not fused: its bounds differ from those of the loop at line {}", first.span.line);
+            let text = format!(
+                "is not fused: its bounds differ from those of the loop at line {}",
+                first.span.line
+            );
             self.remark(second.span, format!("loop {}", self.name(theirs[0].1.index)), text);
             return false;
         }

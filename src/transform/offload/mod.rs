@@ -53,7 +53,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
         .collect();
     hosts.into_iter().for_each(|id| offloader.procedure(id));
     offloader.finish_device_procedures();
-offloader.explain_packing();
+    offloader.explain_packing();
     offloader.diagnostics
 }
 
