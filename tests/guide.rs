@@ -1,4 +1,4 @@
-//! Runs the commands of `docs/migration.md`.
+//! Checks that the manual is true: runs `docs/migration.md`, and compares the README's example.
 
 mod common;
 
@@ -50,4 +50,13 @@ fn the_migration_guide_works() {
         assert!(output.contains(part), "{part} is not in:\n{output}");
     }
     assert!(folder.read("hoisted/physics.f90").contains("air%rain(i) = air%rain(i) + falling"));
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let read = |path: &str| std::fs::read_to_string(root.join(path)).unwrap();
+    let readme = read("README.md");
+    let kernel = readme.split("```cpp\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(read("snapshots/column/column_work_array.snap").contains(kernel));
 }

@@ -180,7 +180,7 @@ impl Offloader<'_> {
             // An alias touches nothing by itself.
             before.extend((!matches!(heading.kind, StmtKind::Associate { .. })).then_some(heading));
         };
-        let (inner, _) = rewrite::counted(next)?;
+        let (inner, range) = rewrite::counted(next)?;
         let (early, footprint) = (References::of(uses, &before), uses.footprint(&before));
         let late = References::of(uses, &inner.body);
         let is_own = |reference: &Reference| {
@@ -204,8 +204,13 @@ impl Offloader<'_> {
             is_own(reference)
                 && reference.designator.root().is_some_and(|root| is_automatic(self.program, root))
         });
-        let is_brief =
-            !before[..before.len() - 1].iter().any(|statement| self.has_long_loop(statement));
+        // An earlier loop over the same range is better fused with this one than repeated.
+        let is_twin = |statement: &Stmt| {
+            rewrite::counted(statement).is_some_and(|(_, own)| self.is_same_range(own, range))
+        };
+        let is_brief = !before[..before.len() - 1].iter().any(|statement| {
+            self.has_long_loop(statement) || rewrite::contains(statement, is_twin)
+        });
         let is_pure = !footprint.needs.printing
             && !before.iter().any(|statement| rewrite::contains(statement, rewrite::is_atomic));
         let keeps_reductions =
