@@ -61,6 +61,18 @@ fn optimisations_are_explained() {
 }
 
 #[test]
+fn a_cray_pointee_may_be_any_array_whose_address_was_taken() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "integer :: heap(50), a(50)\npointer (p, a)\nheap = 1\np = loc(heap)\n!$acc kernels\n\
+                  do i = 2, 50\na(i) = heap(i - 1) + 1\nend do\n!$acc end kernels\nprint *, sum(heap)\nend\n";
+    std::fs::write(folder.path().join("p.f90"), source).unwrap();
+    let call =
+        |verb| Finished::from(fortlift(folder.path()).args([verb, "p.f90"]).output().unwrap());
+    assert!(call("explain").with_status(0).stdout.contains("runs in order"));
+    assert_eq!(call("run").with_status(0).stdout.trim(), "1275");
+}
+
+#[test]
 fn copied_sections_and_implicit_transfers_are_named() {
     let folder = tempfile::tempdir().unwrap();
     let source = "real :: a(4, 4)\n!$acc kernels\na = 1\n!$acc end kernels\ncall twice(a(2, :))\ncall twice(a(:, 2))\nprint *, a\n\
@@ -131,4 +143,11 @@ fn what_a_device_cannot_do_is_refused_at_its_line() {
         "real, allocatable :: a(:)\n!$acc serial\nallocate(a(3))\n!$acc end serial\nend\n",
     );
     assert!(said.contains("p.f90:3") && said.contains("ALLOCATE"), "{said}");
+}
+
+#[test]
+fn kernels_take_host_arrays_in_a_program_for_managed_memory() {
+    let program = "rejected/pinned_to_kernel.cuf";
+    in_corpus(&["check", program], None).with_status(2);
+    in_corpus(&["verify", "--managed", program], None).with_status(0);
 }

@@ -54,7 +54,7 @@ struct Dim3 { int x, y, z; };
 // What the runtime gives every kernel. `Context` in device/backend.rs has the same layout.
 struct Context {
   char* failure;       // host-visible text of the first failure
-  unsigned* counters;  // bytes printed, a lock, and the arrivals at and releases of the grid's barrier
+  unsigned* counters;  // bytes printed, a lock, and the arrivals at and releases of the grid's barrier; then the `AddressTable`
   char* printed;
   char* partials;
 };

@@ -19,6 +19,8 @@ pub struct Effects {
     launches: Spread<ProcId>,
     rebinds: Spread<ProcId>,
     indirect: FxHashSet<ProcId>,
+    /// Variables that are given to `loc`, and pointers that are aimed at a bare address.
+    pub(super) untyped: FxHashSet<VarId>,
     nonlocals: FxHashMap<ProcId, Vec<VarId>>,
 }
 
@@ -245,6 +247,9 @@ impl Effects {
                 self.implied_indices(&io.items);
             }
             StmtKind::Device(device) => self.device(program, id, device),
+            StmtKind::IntrinsicCall(Intrinsic::PointAt, arguments) => {
+                self.untyped.extend(arguments[0].as_ref().and_then(Expr::whole));
+            }
             _ => {}
         }
         let is_directive = matches!(statement.kind, StmtKind::Device(_));
@@ -256,6 +261,9 @@ impl Effects {
             operand.walk(access, &mut |expr, access| match &expr.kind {
                 ExprKind::Procedure(procedure) => drop(self.indirect.insert(*procedure)),
                 ExprKind::ArrayConstructor(items, _) => self.implied_indices(items),
+                ExprKind::Intrinsic(Intrinsic::Loc, arguments) => {
+                    self.untyped.extend(arguments[0].as_ref().and_then(Expr::root));
+                }
                 ExprKind::Variable(variable) => {
                     use Access::*;
                     if matches!(access, Write | Update | Rebind | Address) {

@@ -25,11 +25,14 @@ pub struct StorageFacts {
     entangled: FxHashSet<(VarId, VarId)>,
     /// The bounds of arrays that one ALLOCATE statement alone shapes, in terms that never change.
     allocated: FxHashMap<VarId, Vec<Bounds>>,
+    /// The two ends of a bare address: they may meet whatever their types and attributes.
+    untyped: FxHashSet<VarId>,
 }
 
 impl StorageFacts {
     pub fn of(program: &Program, effects: &Effects) -> Self {
-        let mut facts = Self { allocated: allocated_bounds(program, effects), ..Self::default() };
+        let (allocated, untyped) = (allocated_bounds(program, effects), effects.untyped.clone());
+        let mut facts = Self { allocated, untyped, ..Self::default() };
         let mut bindings: Vec<Vec<(VarId, Expr)>> = Vec::new();
         for (id, procedure) in program.procedures.iter() {
             if effects.is_indirect(id) || program.main.is_none() {
@@ -109,7 +112,10 @@ impl StorageFacts {
             }
             _ => vec![Origin::Own(root)],
         };
-        if goes_through_pointer(program, designator) || program[root].attributes.target {
+        if goes_through_pointer(program, designator)
+            || program[root].attributes.target
+            || self.untyped.contains(&root)
+        {
             origins.push(Origin::Target);
         }
         origins
@@ -121,6 +127,9 @@ impl StorageFacts {
         let is_pointed = |one: &Expr, other: &Expr| {
             goes_through_pointer(program, one)
                 && (one.ty == other.ty
+                    || std::iter::successors(Some(one), |part| part.parent())
+                        .filter_map(Expr::whole)
+                        .any(|whole| self.untyped.contains(&whole))
                     || matches!(one.ty, Type::Derived(_))
                     || matches!(other.ty, Type::Derived(_)))
                 && self

@@ -179,7 +179,8 @@ impl<'a> Uses<'a> {
                 }
                 StmtKind::Io(_) | StmtKind::Stop { .. } => needs.printing = true,
                 StmtKind::IntrinsicCall(intrinsic, _) => {
-                    needs.cooperation |= cooperates(*intrinsic)
+                    needs.cooperation |= cooperates(*intrinsic);
+                    needs.addresses |= *intrinsic == Intrinsic::PointAt;
                 }
                 _ => {}
             }
@@ -187,6 +188,7 @@ impl<'a> Uses<'a> {
                 operand.walk(access, &mut |expr, _| {
                     if let ExprKind::Intrinsic(intrinsic, _) = expr.kind {
                         footprint.needs.cooperation |= cooperates(intrinsic);
+                        footprint.needs.addresses |= intrinsic == Intrinsic::Loc;
                     }
                 });
             });
@@ -208,6 +210,7 @@ impl<'a> Uses<'a> {
             needs.cooperation |= inner.cooperation;
             needs.grid_barrier |= inner.grid_barrier;
             needs.printing |= inner.printing;
+            needs.addresses |= inner.addresses;
             needs.sizes |= inner.sizes;
         });
         footprint

@@ -43,6 +43,9 @@ pub struct SourceFlags {
     /// Read every file as CUDA Fortran.
     #[arg(long)]
     cuda: bool,
+    /// Let kernels take host arrays, as nvfortran's -gpu=managed does.
+    #[arg(long)]
+    managed: bool,
     /// Preprocess every file.
     #[arg(long)]
     preprocess: bool,
@@ -97,6 +100,7 @@ impl SourceFlags {
         config.program = self.program.or(config.program);
         config.compile_commands = self.compile_commands.or(config.compile_commands);
         config.cuda |= self.cuda;
+        config.managed |= self.managed;
         config.preprocess |= self.preprocess;
         let has_sources = !config.sources.is_empty() || config.compile_commands.is_some();
         ensure!(has_sources, "name Fortran files or folders, or run this beside a {FILE_NAME}");

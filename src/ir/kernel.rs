@@ -44,8 +44,17 @@ pub struct Needs {
     /// A barrier of the whole grid.
     pub grid_barrier: bool,
     pub printing: bool,
+    /// It takes or follows addresses.
+    pub addresses: bool,
     /// Loops inside a thread, which gain from being compiled for the sizes at hand.
     pub sizes: bool,
+}
+
+impl Needs {
+    /// Whether it does something that dependence analysis cannot see.
+    pub fn has_hidden_effects(self) -> bool {
+        self.printing || self.addresses
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -30,6 +30,7 @@ pub struct Config {
     pub form: Option<Form>,
     pub fixed_width: Option<usize>,
     pub cuda: bool,
+    pub managed: bool,
     pub preprocess: bool,
     pub real_kind: Option<u8>,
     pub integer_kind: Option<u8>,
@@ -113,7 +114,7 @@ impl Config {
     }
 
     pub fn sema_options(&self) -> Result<sema::Options> {
-        let mut options = sema::Options::default();
+        let mut options = sema::Options { is_managed: self.managed, ..Default::default() };
         options.real_kind = self.real_kind.unwrap_or(options.real_kind);
         options.integer_kind = self.integer_kind.unwrap_or(options.integer_kind);
         let valid =
@@ -168,6 +169,9 @@ impl Config {
                 "-ffixed-form" | "-Mfixed" | "-fixed" => options.form = Some(Form::Fixed),
                 "-Mextend" | "-extend-source" | "-132" => options.fixed_width = Some(132),
                 "-r8" | "-Mr8" | "-fdefault-real-8" => self.real_kind = self.real_kind.or(Some(8)),
+                _ if word.starts_with("-gpu=") || word.starts_with("-ta=") => {
+                    self.managed |= word.contains("managed") || word.contains("unified")
+                }
                 "-i8" | "-fdefault-integer-8" => self.integer_kind = self.integer_kind.or(Some(8)),
                 _ => {}
             }

@@ -562,14 +562,14 @@ impl<'a> Analyser<'a> {
         }
         self.each(call.arguments.iter().flatten(), |this, argument| {
             let space = this.space(argument);
-            let Some(root) = argument.root().filter(|_| argument.rank > 0 && matches!(space, Space::Host | Space::Pinned) && !this.in_device_code()) else {
+            let Some(root) = argument.root().filter(|_| argument.rank > 0 && matches!(space, Space::Host | Space::Pinned) && !this.in_device_code() && !this.options.is_managed) else {
                 return Ok(());
             };
             let place = spans.iter().find(|(given, _)| *given == Some(root)).map_or(span, |(_, span)| *span);
             let memory = if space == Space::Pinned { "pinned host" } else { "host" };
             let array = argument.ranked_part().and_then(|(array, _)| array.whole()).unwrap_or(root);
             let message = format!("`{}` is in {memory} memory, but the kernel `{name}` needs device data", this.program[array].name);
-            let hint = "pass a `device` or `managed` array, or name this one in `!$acc host_data use_device`";
+            let hint = "pass a `device` or `managed` array, name this one in `!$acc host_data use_device`, or give `--managed` for a program built with `-gpu=managed`";
             this.report(Diagnostic::error("host-data-in-kernel", place, message).with_hint(hint))
         })?;
         let [grid, block] =

@@ -39,16 +39,19 @@ use crate::source::{Sources, Span};
 use crate::syntax::ast;
 use scope::{Scope, ScopeId};
 
-/// The kinds of entities and literals that state none, as `-r8` and `-i8` change them.
+/// What compiler flags change in a program's meaning.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
+    /// The kinds of entities and literals that state none, as `-r8` and `-i8` change them.
     pub real_kind: u8,
     pub integer_kind: u8,
+    /// Whether kernels may be given host data, as under `-gpu=managed` and `-gpu=unified`.
+    pub is_managed: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { real_kind: 4, integer_kind: 4 }
+        Self { real_kind: 4, integer_kind: 4, is_managed: false }
     }
 }
 

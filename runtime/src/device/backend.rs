@@ -17,6 +17,8 @@ pub(crate) struct Context {
 
 /// Fresh memory holds this on the cpu device and under `verify`. It makes reals NaN.
 pub const POISON: u8 = 0xff;
+/// Where the start and length of the table of addresses lie, after the counters.
+pub(super) const ADDRESS_TABLE: Address = 16;
 pub(super) const FAILURE_CAPACITY: usize = 256;
 pub(super) const PRINT_CAPACITY: usize = 8 << 20;
 /// For all of a kernel's reductions together. Each block has two mailboxes of 32 bytes for each.
@@ -27,7 +29,7 @@ impl Context {
     pub(super) fn new(allocate: impl Fn(usize) -> Address, failure: *mut u8) -> Self {
         Self {
             failure,
-            counters: allocate(16),
+            counters: allocate(ADDRESS_TABLE as usize + 16),
             printed: allocate(PRINT_CAPACITY),
             partials: allocate(64 * MOST_REDUCING_BLOCKS as usize),
         }

@@ -63,16 +63,23 @@ template <class T> __global__ void copy_outside(Array<T, 3> from, Array<T, 3> to
 
 template <class T, class Op> __global__ void fold(Array<T, 3> array, T& result) {
   T partial = Op::template identity<T>();
-  // Several loads are in flight at once: one from each eighth of the row.
-  const Offset length = size<Offset>(array, 1), eighth = (length + 7) / 8;
+  struct alignas(16) Packet { T elements[16 / sizeof(T)]; };
+  constexpr int width = 16 / sizeof(T);
+  const Offset length = size<Offset>(array, 1);
   for (Offset k : along_z(1, size<Offset>(array, 3)))
-    for (Offset j : along_y(1, size<Offset>(array, 2)))
-      for (Offset i : along_x(1, eighth)) {
-        T loaded[8];
-#pragma unroll
-        for (int part = 0; part < 8; ++part) loaded[part] = i + part * eighth <= length ? array(i + part * eighth, j, k) : Op::template identity<T>();
-        for (T element : loaded) partial = Op{}(partial, element);
+    for (Offset j : along_y(1, size<Offset>(array, 2))) {
+      // The aligned middle of a contiguous row is loaded 16 bytes at a time.
+      const T* row = &array(1, j, k);
+      const Offset head = array.stride[0] == 1 ? min(length, Offset(-Word(row) % 16 / sizeof(T))) : length;
+      const Offset packets = (length - head) / width, packed = packets * width;
+#pragma unroll 2
+      for (Offset at : along_x(Offset(0), packets - 1)) {
+        const Packet packet = reinterpret_cast<const Packet*>(row + head)[at];
+        for (T element : packet.elements) partial = Op{}(partial, element);
       }
+#pragma unroll 4
+      for (Offset i : along_x(1, length - packed)) partial = Op{}(partial, array(i <= head ? i : i + packed, j, k));
+    }
   reduce(result, partial, Op{});
 }
 

@@ -39,6 +39,7 @@ pub struct Kernel {
     pub(super) cooperates: bool,
     pub(super) has_grid_barrier: bool,
     pub(super) prints: bool,
+    pub(super) uses_addresses: bool,
     pub(super) has_thread_loops: bool,
     pub(super) has_workspace: bool,
     pub(super) has_team_space: bool,
@@ -60,6 +61,7 @@ impl Kernel {
             cooperates: false,
             has_grid_barrier: false,
             prints: false,
+            uses_addresses: false,
             has_thread_loops: false,
             has_workspace: false,
             has_team_space: false,
@@ -96,6 +98,11 @@ impl Kernel {
 
     pub const fn prints(self) -> Self {
         Self { prints: true, ..self }
+    }
+
+    /// It takes or follows addresses, and so may reach any data whose address was taken.
+    pub const fn uses_addresses(self) -> Self {
+        Self { uses_addresses: true, ..self }
     }
 
     /// Each thread runs loops of its own, so it is compiled for the sizes at hand.

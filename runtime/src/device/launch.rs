@@ -198,11 +198,12 @@ impl Launch {
             binding.arguments.lengths.push((binding.arguments.words.len() - before) as u16);
             binding.reaches.push(reach);
         }
+        let mut pooled = Vec::new();
+        pooled.extend(kernel.uses_addresses.then(|| binding.operands.send_address_table()));
         binding.operands.attach();
         binding.find_aliases(kernel);
         let Binding { mut arguments, operands, results, .. } = binding;
 
-        let mut pooled = Vec::new();
         let mut provide = |capacity: u64, owners: u64, space: Space| {
             let bytes = if space == Space::Pooled { (capacity * owners) as usize } else { 0 };
             let memory = (bytes > 0).then(|| {
@@ -413,8 +414,9 @@ impl Binding {
     }
 
     fn find_aliases(&mut self, kernel: &Kernel) {
-        let follows_members = kernel.parameters.iter().any(|one| !one.members.is_empty());
-        self.arguments.is_narrow &= !follows_members || device().pool.borrow().largest < 1 << 31;
+        let reaches_further =
+            kernel.uses_addresses || kernel.parameters.iter().any(|one| !one.members.is_empty());
+        self.arguments.is_narrow &= !reaches_further || device().pool.borrow().largest < 1 << 31;
         let shares_stores = kernel.cooperates || matches!(kernel.mapping, Mapping::Teams { .. });
         let all = || kernel.parameters.iter().zip(&self.reaches).enumerate();
         let is_alone = all().map(|(position, (parameter, reach))| {
@@ -425,7 +427,7 @@ impl Binding {
                     && other != position
                     && (writes || rival.usage.writes())
             });
-            !(clashes || follows_members || writes && shares_stores)
+            !(clashes || reaches_further || writes && shares_stores)
         });
         self.arguments.is_alone = is_alone.collect();
     }

@@ -3,6 +3,7 @@
 //! All work goes to one in-order stream, and the host waits only when it observes something. That
 //! is a valid schedule for every `async` queue and CUDA stream.
 
+mod addresses;
 mod backend;
 mod cache;
 mod checks;
@@ -31,6 +32,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::panic::Location;
 
+pub(crate) use addresses::{address_escapes, address_is_taken};
 pub use backend::POISON;
 pub(crate) use backend::{Attribute, Backend};
 pub use cache::cache_folder;

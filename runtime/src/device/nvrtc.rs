@@ -14,6 +14,7 @@ pub const HEADER: &str = concat!(
     include_str!("../../include/platform.cuh"),
     include_str!("../../include/intrinsics.cuh"),
     include_str!("../../include/arrays.cuh"),
+    include_str!("../../include/addresses.cuh"),
     include_str!("../../include/threads.cuh"),
     include_str!("../../include/loops.cuh"),
     include_str!("../../include/print.cuh"),

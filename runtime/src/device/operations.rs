@@ -323,3 +323,21 @@ pub fn store_staged(place: &Place, bytes: &[u8]) {
         None => datum.place.assign(&source),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::backend::{Arguments, Geometry};
+    use crate::device::{nvrtc, variant::Variant};
+
+    #[test]
+    fn the_built_in_kernels_compile_for_a_gpu() {
+        let geometry = Geometry { grid: [1; 3], block: [256, 1, 1], team: 1, shared_bytes: 0 };
+        for kernel in [&COPY_SEGMENTS, &OUTSIDE_COPIES[1], &FILLS[4], &FOLDS[2], &FOLDS[7]] {
+            let arguments = Arguments::typical(kernel);
+            let source =
+                Variant::new(kernel, &geometry, &arguments, &[]).source(kernel, &arguments);
+            assert_eq!(nvrtc::cubin(BUILTIN.name, &source, 90, &[]).err(), None);
+        }
+    }
+}

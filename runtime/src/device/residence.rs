@@ -36,7 +36,8 @@ pub struct Residence {
     /// CUDA Fortran device data, which assignments and reductions leave on the device.
     pub(super) prefers_device: Cell<bool>,
     is_page_locked: Cell<bool>,
-    has_escaped: Cell<bool>,
+    pub(super) has_escaped: Cell<bool>,
+    pub(super) is_addressed: Cell<bool>,
     /// Made by directives. The most recently named is last.
     pub(super) mapped: RefCell<smallvec::SmallVec<[Rc<Mirror>; 1]>>,
     pub(super) managed: RefCell<Option<Rc<Mirror>>>,
@@ -303,7 +304,7 @@ impl Allocation {
         }
     }
 
-    fn whole(&self) -> Place {
+    pub(super) fn whole(&self) -> Place {
         let element_bytes = if self.info.links.is_empty() { 1 } else { self.info.bytes };
         let mut place = Place::scalar(self.start, element_bytes, self.info);
         let extent = (self.bytes / element_bytes) as i64;
@@ -463,16 +464,4 @@ pub(super) fn push_weak(list: &mut Vec<Weak<Allocation>>, allocation: &Rc<Alloca
         list.reserve(list.len());
     }
     list.push(Rc::downgrade(allocation));
-}
-
-/// Outside code may use an address at any time, so from here on the host's copy stays valid.
-#[track_caller]
-pub(crate) fn address_escapes(place: &Place) {
-    if let Some(owner) = &place.owner
-        && !owner.residence.prefers_device.get()
-        && !owner.residence.has_escaped.replace(true)
-    {
-        owner.before_host_write();
-        owner.pins.set(owner.pins.get() + 1);
-    }
 }

@@ -515,7 +515,25 @@ fn multiply(a: &Place, b: &Place, result: &Place) {
             })
         };
     }
+    /// Smaller products are summed in order, as gfortran sums them.
+    const SMALLEST_BLOCKED: i64 = 32;
+    let [m, k, n] = [a.dims[0].extent, a.dims[1].extent, b.dims[1].extent];
+    let bytes = result.element_bytes as i64;
+    let steps = |of: &Place| [0, 1].map(|dimension| (of.dims[dimension].stride / bytes) as isize);
+    let is_blocked = m.min(k).min(n) >= SMALLEST_BLOCKED
+        && a.dims().iter().chain(b.dims()).all(|dim| dim.stride % bytes == 0);
+    macro_rules! blocked {
+        ($gemm:path) => {{
+            let ([a0, a1], [b0, b1], [c0, c1]) = (steps(a), steps(b), steps(result));
+            let [m, k, n] = [m, k, n].map(|extent| extent as usize);
+            let (a, b, c) = (a.base.cast(), b.base.cast(), result.base.cast());
+            // SAFETY: each place has these extents and strides, and the result is new.
+            unsafe { $gemm(m, k, n, 1.0, a, a0, a1, b, b0, b1, 0.0, c, c0, c1) }
+        }};
+    }
     match (result.info.category, result.element_bytes) {
+        (Category::Real, 4) if is_blocked => blocked!(matrixmultiply::sgemm),
+        (Category::Real, 8) if is_blocked => blocked!(matrixmultiply::dgemm),
         (Category::Integer | Category::Logical, 1) => whole!(i8),
         (Category::Integer | Category::Logical, 2) => whole!(i16),
         (Category::Integer | Category::Logical, 4) => whole!(i32),

@@ -82,6 +82,7 @@ pub(super) fn allocate(bytes: i64) -> i64 {
     let Some(place) = fits.then(|| Place::try_new(i8::INFO, 1, &all)).flatten() else { return 0 };
     let (address, place) = (place.base as i64, place.listed());
     crate::device::reside_undefined(&place);
+    crate::device::address_is_taken(&place);
     ALLOCATED.with(|all| all.borrow_mut().push(place));
     address
 }

@@ -85,6 +85,7 @@ pub fn acc_free(memory: &dyn Data) {
 
 pub fn acc_mapped_address(data: &dyn Data) -> i64 {
     let place = pointee(data).listed();
+    device::address_is_taken(&place);
     if device::is_present(Place { rank: 0, ..place.clone() }) { place.base as i64 } else { 0 }
 }
 

@@ -377,6 +377,9 @@ impl Printer<'_> {
                 let result = mold.whole().map_or(result, |whole| self.element_type(whole));
                 atom(format!("{name}<{result}>({})", self.value(source)))
             }
+            (Loc, [scalar]) if scalar.rank == 0 => {
+                atom(format!("{name}({})", self.address(scalar)))
+            }
             (Present | Allocated | Associated, [subject]) => {
                 atom(format!("{name}({})", self.descriptor(subject)))
             }

@@ -146,12 +146,14 @@ fn traits(kernel: &Kernel) -> String {
         Mapping::Teams { prefers_lanes } => format!(".teams({axes}, {prefers_lanes})"),
         Mapping::Authored(_) => ".authored()".into(),
     };
-    let Needs { workspace, team_space, cooperation, grid_barrier, printing, sizes } = kernel.needs;
+    let Needs { workspace, team_space, cooperation, grid_barrier, printing, addresses, sizes } =
+        kernel.needs;
     let traits = [
         (".reduces()", !kernel.reductions.is_empty()),
         (".cooperates()", cooperation),
         (".grid_barrier()", grid_barrier),
         (".prints()", printing),
+        (".uses_addresses()", addresses),
         (".thread_loops()", sizes),
         (".workspace()", workspace),
         (".team_space()", team_space),

@@ -143,6 +143,7 @@ impl Printer<'_> {
                 self.pointer_assignment(pointer, bounds, target)
             }
             StmtKind::Call(call) => self.call(call),
+            StmtKind::IntrinsicCall(Intrinsic::PointAt, arguments) => self.point_at(arguments),
             StmtKind::IntrinsicCall(intrinsic, arguments) => {
                 self.intrinsic_call(*intrinsic, arguments)
             }
@@ -238,6 +239,25 @@ impl Printer<'_> {
                 self.declared_bounds(bounds)
             ),
         }
+    }
+
+    fn point_at(&mut self, arguments: &[Option<Expr>]) -> String {
+        let [Some(pointer), Some(address), bounds @ ..] = arguments else {
+            unreachable!("a pointer is aimed at an address")
+        };
+        let ty = pointer.whole().map(|whole| self.element_type(whole)).unwrap_or_default();
+        let mut target = format!("{}<{ty}>({})", self.builtin("at_address"), self.value(address));
+        if pointer.rank > 0 {
+            let bounds = bounds
+                .iter()
+                .cloned()
+                .tuples()
+                .filter_map(|(lower, upper)| Some(Bounds { lower: lower?, upper }));
+            let bounds = self.declared_bounds(&bounds.collect_vec());
+            let sequence = self.builtin("sequence_at");
+            target = format!("{sequence}<{}>({target}).declare({bounds})", pointer.rank);
+        }
+        format!("{} = {target}", self.descriptor(pointer))
     }
 
     fn print(&mut self, io: &Io) -> String {

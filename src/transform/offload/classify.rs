@@ -212,6 +212,9 @@ impl Offloader<'_> {
         if footprint.needs.printing && !is_asserted {
             return Err("it prints or stops".into());
         }
+        if footprint.needs.addresses && !is_asserted {
+            return Err("it follows an address, which may lead anywhere".into());
+        }
         let declared: Variables = rewrite::declared_in(&looped.body).into_iter().collect();
         let mut reductions = Vec::new();
         for (&variable, _) in footprint

@@ -192,7 +192,7 @@ impl Offloader<'_> {
         let (mut heading, mut range) = (heading?, range?);
         let uses = self.uses();
         let (before, flow) = (References::of(uses, original), Flow::of(uses, original));
-        let mut is_steady = !flow.jumps() && !uses.footprint(original).needs.printing;
+        let mut is_steady = !flow.jumps() && !uses.footprint(original).needs.has_hidden_effects();
         range.operands(&mut |bound, _| {
             is_steady &= !bound.any(&mut |part| {
                 part.whole().is_some_and(|whole| before.varying.contains(&whole) && part.rank == 0)
@@ -364,8 +364,8 @@ impl Offloader<'_> {
         });
         if early_flow.jumps()
             || late_flow.jumps()
-            || early_used.needs.printing
-            || late_used.needs.printing
+            || early_used.needs.has_hidden_effects()
+            || late_used.needs.has_hidden_effects()
             || has_own_bounds
             || !renames_cleanly
             || as_nests && has_loops

@@ -211,7 +211,7 @@ impl Offloader<'_> {
         let is_brief = !before[..before.len() - 1].iter().any(|statement| {
             self.has_long_loop(statement) || rewrite::contains(statement, is_twin)
         });
-        let is_pure = !footprint.needs.printing
+        let is_pure = !footprint.needs.has_hidden_effects()
             && !before.iter().any(|statement| rewrite::contains(statement, rewrite::is_atomic));
         let keeps_reductions =
             reduced.iter().all(|(variable, _)| !footprint.variables.contains_key(variable))
@@ -336,7 +336,7 @@ impl Offloader<'_> {
         };
         references.outer().any(|reference| reference.is_write)
             || references.varying.iter().any(is_shared)
-            || self.uses().footprint(block).needs.printing
+            || self.uses().footprint(block).needs.has_hidden_effects()
             || rewrite::contains(statement, rewrite::is_atomic)
     }
 

@@ -84,7 +84,17 @@ impl Offloader<'_> {
                 }
             }
             StmtKind::IntrinsicCall(Intrinsic::Conform, _) => return None,
-            StmtKind::IntrinsicCall(Intrinsic::PointAt, _) => "C_F_POINTER or a Cray pointer",
+            StmtKind::IntrinsicCall(Intrinsic::PointAt, arguments) => {
+                match arguments[0].as_ref()? {
+                    pointer if !is_local(pointer) || pointer.parent().is_some() => {
+                        "aiming anything but a routine's own pointer at an address"
+                    }
+                    pointer if has_descriptors(self.program, pointer.ty) => {
+                        "following an address to a value with allocatable or pointer components"
+                    }
+                    _ => return None,
+                }
+            }
             StmtKind::Call(call) => return self.call_problem(call),
             StmtKind::IntrinsicCall(intrinsic, _)
                 if intrinsic.class() != IntrinsicClass::Device =>
@@ -149,7 +159,7 @@ impl Offloader<'_> {
                     IntrinsicClass::Elemental | IntrinsicClass::Device => true,
                     IntrinsicClass::Inquiry => !matches!(
                         intrinsic,
-                        ExtendsTypeOf | SameTypeAs | IsContiguous | Loc | Rank | Shape
+                        ExtendsTypeOf | SameTypeAs | IsContiguous | Rank | Shape
                     ),
                     _ => {
                         *intrinsic == Transfer

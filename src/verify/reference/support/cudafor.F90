@@ -3,6 +3,8 @@
 #define ALIAS(name, specific) interface name; procedure specific; end interface
 module cudafor
   use iso_c_binding
+  use iso_c_binding, only: c_ptr, c_loc, c_null_ptr
+  use iso_c_binding, only: c_devptr => c_ptr, c_devloc => c_loc, c_null_devptr => c_null_ptr
   use fortlift_common, only: fortlift_elsewhere, fortlift_seconds
   use fortlift_device, only: dim3, fortlift_last_error
   implicit none
