@@ -270,3 +270,27 @@ fn the_manual_lists_every_code() {
         codes.into_iter().filter(|code| !manual.contains(&format!("`{code}`"))).collect_vec();
     assert!(missing.is_empty(), "not in the manual: {missing:?}");
 }
+
+#[test]
+fn default_none_wants_every_variable_in_a_clause() {
+    check(
+        "a.f90",
+        "integer, parameter :: n = 4
+        real :: a(n), b(n), c(n), scale, t, total
+        !$acc data copy(a) default(none)
+        !$acc parallel loop private(t) reduction(+:total)
+        do i = 1, n
+          t = b(i) !> missing-clause `b`
+          a(i) = t * scale + b(i) !> missing-clause `scale`
+          total = total + t
+        end do
+        !$acc kernels default(present)
+        c = a
+        !$acc end kernels
+        !$acc end data
+        !$acc kernels default(none) copyout(c)
+        c = a !> missing-clause `a`
+        !$acc end kernels
+        end",
+    );
+}

@@ -1,4 +1,4 @@
-//! Forms that other compilers accept and gfortran does not, so the corpus cannot hold them.
+//! Programs that gfortran refuses or gets wrong, so that the corpus cannot hold them.
 
 mod common;
 
@@ -48,4 +48,17 @@ fn each_form_has_its_documented_meaning() {
     for warning in ["argument `x` of `halve`", "`counted` is a function", "there is no device 1"] {
         assert!(finished.stderr.contains(warning), "{warning} is not in:\n{}", finished.stderr);
     }
+}
+
+#[test]
+fn every_value_is_worked_out_before_any_is_stored() {
+    let program = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/hidden_reads.f90");
+    let folder = tempfile::tempdir().unwrap();
+    let output = fortlift(folder.path()).args(["run", program]).output().unwrap();
+    let printed = Finished::from(output).with_status(0).stdout;
+    let lines: Vec<_> =
+        printed.lines().map(|line| itertools::join(line.split_whitespace(), " ")).collect();
+    let expected =
+        ["1 1 2 3 4", "1 11 12 13 4", "7 8 9 4 5 6 1 2 3", "5 4 3 2 1", "5 5 4 3 2", "3 5 4 5 2"];
+    assert_eq!(lines, expected);
 }

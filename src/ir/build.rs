@@ -156,3 +156,15 @@ impl StorageArea {
         }
     }
 }
+
+/// The indices of the implied loops in a list, at any depth.
+pub fn implied_indices(items: &[ListItem]) -> Vec<VarId> {
+    let mut found = Vec::new();
+    for item in items {
+        if let ListItem::ImpliedDo(range, inner) = item {
+            found.push(range.index);
+            found.extend(implied_indices(inner));
+        }
+    }
+    found
+}

@@ -176,6 +176,8 @@ pub struct Attributes {
     pub volatile: bool,
     /// An allocatable or an alias whose lower bounds are known to be 1 throughout the run.
     pub starts_at_one: bool,
+    /// The result of another entry point, whose type differs from that of the function's own.
+    pub overlays_result: bool,
     /// Made by a transformation, not by the author.
     pub temporary: bool,
 }

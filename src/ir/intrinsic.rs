@@ -201,8 +201,9 @@ intrinsics! {
         RandomSeed "random_seed" "size!? put? get!?",
         Sleep "sleep" "seconds",
         SystemClock "system_clock" "count!? count_rate!? count_max!?",
-        // No source can name these two. `Conform` gives an allocatable these extents, from 1,
-        // unless it has them already. `PointAt` aims a pointer at an address that `loc` or C
+        // No source can name these two. `Conform` gives an allocatable these extents unless it has
+        // them already, from 1 or from the lower bounds that follow them.
+        // `PointAt` aims a pointer at an address that `loc` or C
         // gave, with a lower and an upper bound for each dimension.
         Conform "<conform>" "array! extents ...",
         PointAt "<point_at>" "pointer! address bounds ...",

@@ -29,6 +29,12 @@ impl Expr {
         self.ranked_part().is_some_and(|(array, _)| std::ptr::eq(array, self))
     }
 
+    /// The whole array whose bounds an allocatable takes when this value is assigned to it.
+    pub fn bounds_model(&self) -> Option<&Expr> {
+        let unconverted = if let ExprKind::Convert(inner) = &self.kind { inner } else { self };
+        unconverted.is_whole_array().then_some(unconverted)
+    }
+
     /// The argument of an intrinsic call with this keyword.
     pub fn argument(&self, keyword: &str) -> Option<&Expr> {
         let ExprKind::Intrinsic(intrinsic, arguments) = &self.kind else { return None };

@@ -26,7 +26,9 @@ impl Analyser<'_> {
             }
         }
         self.check_definable(&target, span)?;
-        let value = self.assignable(operand(value), target.ty, span)?;
+        let takes_bounds = value.rank > 0 && self.indirection(&target) == Indirection::Allocatable;
+        let value = if takes_bounds { without_bounds_if_converted(value) } else { operand(value) };
+        let value = self.assignable(value, target.ty, span)?;
         if value.rank > 0 && target.rank == 0 {
             return self.fail("shape-mismatch", span, "an array cannot be assigned to a scalar");
         }
@@ -182,4 +184,13 @@ impl Analyser<'_> {
 /// The right side of a defined assignment is a value, which matters if the left side overlaps it.
 fn parenthesised_if_aliased(target: &Expr, value: Expr) -> Expr {
     if value.root() == target.root() { parenthesised(value) } else { value }
+}
+
+/// An array keeps its bounds through the conversion that assignment makes, but not through `real`
+/// and its kin.
+fn without_bounds_if_converted(mut value: Expr) -> Expr {
+    if let ExprKind::Convert(inner) = &mut value.kind {
+        **inner = parenthesised(inner.take());
+    }
+    value
 }

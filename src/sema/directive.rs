@@ -21,6 +21,7 @@ pub(super) struct Clauses {
     device_number: Option<Expr>,
     default_async: Option<Expr>,
     default_present: bool,
+    default_none: bool,
     finalize: bool,
     if_present: bool,
 }
@@ -145,10 +146,17 @@ impl<'a> Analyser<'a> {
             DirectiveKind::Data => {
                 let pointers =
                     clauses.data.iter().filter(|clause| clause.action == DataAction::DevicePtr);
+                let outer = (self.body.in_data_clauses.len(), self.body.default_none);
+                self.body
+                    .in_data_clauses
+                    .extend(clauses.data.iter().filter_map(|clause| clause.data.root()));
+                self.body.default_none = self.has_default_none(&clauses);
                 let body = self.with_device_data(
                     pointers.map(|clause| clause.data.clone()).collect(),
                     &source.body,
                 );
+                self.body.in_data_clauses.truncate(outer.0);
+                self.body.default_none = outer.1;
                 DeviceStmt::Data {
                     clauses: clauses.data,
                     default_present: clauses.default_present,
@@ -184,6 +192,10 @@ impl<'a> Analyser<'a> {
         outcome.map(|()| StmtKind::Device(Box::new(statement)))
     }
 
+    fn has_default_none(&self, clauses: &Clauses) -> bool {
+        clauses.default_none || self.body.default_none && !clauses.default_present
+    }
+
     fn in_routine(&self) -> bool {
         self.procedure().is_some_and(|id| matches!(self.program[id].target, Target::Routine(_)))
     }
@@ -210,6 +222,7 @@ impl<'a> Analyser<'a> {
         self.body.in_region = true;
         let body = body(self);
         self.body.in_region = false;
+        let is_strict = self.has_default_none(&clauses) && !matches!(kind, ComputeKind::Cuf { .. });
         let Clauses {
             data,
             firstprivate,
@@ -219,7 +232,7 @@ impl<'a> Analyser<'a> {
             default_present,
             ..
         } = clauses;
-        Ok(DeviceStmt::Compute(Compute {
+        let region = Compute {
             kind,
             clauses: data,
             private,
@@ -229,7 +242,11 @@ impl<'a> Analyser<'a> {
             num_gangs,
             control,
             body: body?,
-        }))
+        };
+        if is_strict {
+            self.require_clauses(&region);
+        }
+        Ok(DeviceStmt::Compute(region))
     }
 
     fn directed_loop(
@@ -361,10 +378,8 @@ impl<'a> Analyser<'a> {
             ClauseKind::DefaultAsync(queue) => {
                 all.default_async = Some(self.scalar_integer(queue)?)
             }
-            ClauseKind::DefaultNone
-            | ClauseKind::NoHost
-            | ClauseKind::Bind(_)
-            | ClauseKind::DeviceType(_) => {}
+            ClauseKind::DefaultNone => all.default_none = true,
+            ClauseKind::NoHost | ClauseKind::Bind(_) | ClauseKind::DeviceType(_) => {}
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ mod construct;
 mod constructor;
 mod data;
 mod declare;
+mod default_none;
 mod derived;
 mod designator;
 mod directive;

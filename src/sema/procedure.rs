@@ -7,6 +7,7 @@ use super::declare::{Role, State};
 use super::external::default_symbol;
 use super::scope::{ScopeId, ScopeKind, Symbol};
 use super::stmt::Body;
+use super::types::kind_of;
 use super::{Analyser, Checked};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
@@ -364,6 +365,13 @@ impl<'a> Analyser<'a> {
         }
     }
 
+    pub(super) fn in_recursive_procedure(&self) -> bool {
+        let definition = self.procedure().and_then(|id| self.definitions.all.get(&id));
+        definition
+            .and_then(|definition| heading_of(definition.unit))
+            .is_some_and(|heading| heading.recursive)
+    }
+
     /// Notes a call, so that a library procedure's body is lowered if it has one.
     pub(super) fn need(&mut self, id: ProcId) {
         if self.program[self.program[id].module].kind == ModuleKind::Library {
@@ -436,17 +444,31 @@ impl<'a> Analyser<'a> {
         self.here_mut().later.retain(|(_, later)| matches!(later, ast::Declaration::AccDeclare(_)));
     }
 
-    /// The results of a function's entry points are one variable where their types agree.
+    /// The results of a function's entry points are one variable where their types agree, and
+    /// otherwise share storage.
     fn share_result(&mut self, id: ProcId, unit: &'a ast::Unit) {
         let (UnitKind::Function(own), Some(result)) = (&unit.kind, self.program[id].result) else {
             return;
         };
         for (name, heading) in [(&unit.name, &**own)].into_iter().chain(entries(unit)) {
             let name = heading.result.as_ref().unwrap_or(name);
-            if let Ok(other) = self.variable(name)
-                && self.program[other].ty == self.program[result].ty
-            {
+            let Ok(other) = self.variable(name) else { continue };
+            let is_scalar = |id: VarId| {
+                let Variable { ty, shape, indirection, .. } = &self.program[id];
+                kind_of(*ty).is_some()
+                    && *ty != Type::Character
+                    && *shape == Shape::Scalar
+                    && *indirection == Indirection::Direct
+            };
+            if self.program[other].ty == self.program[result].ty {
                 self.here_mut().symbols.insert(name.key.clone(), Symbol::Variable(result));
+            } else if own.recursive {
+                let _ = self.unsupported::<()>(
+                    name.span,
+                    "a recursive function whose entry points differ in type",
+                );
+            } else if is_scalar(other) && is_scalar(result) {
+                self.program[other].attributes.overlays_result = true;
             }
         }
     }
@@ -481,6 +503,8 @@ impl<'a> Analyser<'a> {
                 Variable::new(name.text.clone(), ty, Owner::Procedure(id), name.span);
             (variable.length, variable.storage) = (length, storage);
             variable.attributes.intent = (storage == Storage::Dummy).then_some(Intent::In);
+            // Text is padded to the dummy's length.
+            variable.attributes.value = storage == Storage::Dummy && ty == Type::Character;
             Ok(this.program.variables.alloc(variable))
         };
         let result = own(self, name, Storage::Local)?;

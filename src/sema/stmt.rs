@@ -20,6 +20,10 @@ pub(super) struct Body<'a> {
     pub has_entries: bool,
     pub constructs: Vec<Construct>,
     pub in_region: bool,
+    /// What the enclosing `data` constructs name.
+    pub in_data_clauses: Vec<VarId>,
+    /// Whether the innermost of them that has a `default` clause says `none`.
+    pub default_none: bool,
     /// Host names that stand for device addresses here.
     pub device_data: Vec<Expr>,
     /// The Cray pointees that the current statement names.

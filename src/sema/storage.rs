@@ -166,6 +166,12 @@ impl<'a> Analyser<'a> {
                 format!("EQUIVALENCE puts `{name}` before the start of a COMMON block"),
             );
         }
+        let is_local =
+            |(variable, _): &(VarId, i64)| self.program[*variable].storage == Storage::Local;
+        if common.is_none() && self.in_recursive_procedure() && members.iter().all(is_local) {
+            return self
+                .unsupported(span, "EQUIVALENCE of unsaved variables in a recursive procedure");
+        }
         let area = common.unwrap_or_else(|| {
             self.program.areas.alloc(StorageArea {
                 name,

@@ -278,14 +278,21 @@ impl<T: Element + ?Sized, const R: usize> Allocatable<T, R> {
     /// Gives it these extents, from 1, unless it has them already.
     #[track_caller]
     pub fn conform<I: Int>(&self, extents: [I; R]) {
-        let bytes = self.place().element_bytes;
-        self.conform_text(bytes as i64, extents);
+        self.conform_from([1; R], extents);
     }
 
-    /// `conform`, for characters of this length.
+    /// `conform`, from these lower bounds.
     #[track_caller]
-    pub fn conform_text<I: Int>(&self, length: impl Int, extents: [I; R]) {
-        let dims = extents.map(|extent| Dim { lower: 1, extent: extent.wide().max(0), stride: 0 });
+    pub fn conform_from(&self, lower: [impl Int; R], extents: [impl Int; R]) {
+        self.conform_text(self.place().element_bytes as i64, lower, extents);
+    }
+
+    /// `conform_from`, for characters of this length.
+    #[track_caller]
+    pub fn conform_text(&self, length: impl Int, lower: [impl Int; R], extents: [impl Int; R]) {
+        let dim =
+            |d: usize| Dim { lower: lower[d].wide(), extent: extents[d].wide().max(0), stride: 0 };
+        let dims: [Dim; R] = std::array::from_fn(dim);
         let bytes = length.wide().max(0) as usize;
         if !self.has_extents(&dims) || self.length() as usize != bytes {
             let info = self.place().info;

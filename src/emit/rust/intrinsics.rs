@@ -359,11 +359,20 @@ impl Printer<'_> {
                 self.rebindable(all[1]).borrowed()
             ),
             Conform => {
-                let extents = self.subscripts(&all[1..].iter().copied().cloned().collect_vec());
-                let array = self.rebindable(all[0]);
-                match all[0].whole().and_then(|whole| self.length(&self.program[whole])) {
-                    Some(length) => format!("{array}.conform_text({length}, {extents})"),
-                    None => format!("{array}.conform({extents})"),
+                let measures = all[1..].iter().copied().cloned().collect_vec();
+                let (extents, lower) = measures.split_at(all[0].rank.into());
+                let (array, extents) = (self.rebindable(all[0]), self.subscripts(extents));
+                let length = all[0].whole().and_then(|whole| self.length(&self.program[whole]));
+                match length {
+                    None if lower.is_empty() => format!("{array}.conform({extents})"),
+                    None => format!("{array}.conform_from({}, {extents})", self.subscripts(lower)),
+                    Some(length) if lower.is_empty() => {
+                        format!("{array}.conform_text({length}, [1; {}], {extents})", all[0].rank)
+                    }
+                    Some(length) => format!(
+                        "{array}.conform_text({length}, {}, {extents})",
+                        self.subscripts(lower)
+                    ),
                 }
             }
             PointAt => {

@@ -208,7 +208,7 @@ impl Printer<'_> {
     fn is_copied(&self, id: VarId) -> bool {
         let variable = &self.program[id];
         variable.attributes.value
-            && self.facts.effects.is_written(id)
+            && (self.facts.effects.is_written(id) || variable.ty == Type::Character)
             && !matches!(variable.ty, Type::Procedure(_))
     }
 

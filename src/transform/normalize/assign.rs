@@ -69,7 +69,12 @@ impl Lowerer<'_> {
             self.program[whole].length == Some(Length::Deferred)
                 || matches!(self.program[whole].ty, Type::Class(_))
         };
-        if reallocates && !self.on_device && target.whole().is_some_and(is_deferred) {
+        if reallocates && target.whole().is_some_and(is_deferred) {
+            if self.on_device {
+                return self.unsupported(
+                    "assignment to an array of deferred length or type in device code",
+                );
+            }
             self.value(&mut value);
             self.operands(&mut target);
             return self.emit(StmtKind::Assign { target, value });
@@ -85,7 +90,10 @@ impl Lowerer<'_> {
         self.prepare(&mut value, &targets);
         let keeps_shape = !reallocates || self.streams_whole(&value, &target);
         if self.conflicts(&value, &target, true) || !keeps_shape && self.reads(&value, &target) {
-            let axes = self.extents(&value).into_iter().map(Axis::of_extent).collect();
+            let axes = match value.bounds_model().filter(|_| reallocates) {
+                Some(model) => self.own_axes(model),
+                None => self.extents(&value).into_iter().map(Axis::of_extent).collect(),
+            };
             let temporary = self.array_temporary("values", &value, axes);
             self.store(&temporary, &value, mask);
             return match mask {
@@ -96,6 +104,13 @@ impl Lowerer<'_> {
         if !keeps_shape {
             let mut arguments = vec![target.clone()];
             arguments.extend(self.extents(&value).into_iter().map(Expr::clamped));
+            if let Some(model) = value.bounds_model() {
+                let lower: Vec<_> =
+                    self.own_axes(model).into_iter().map(|axis| axis.first).collect();
+                if lower.iter().any(|lower| self.program.constant_integer(lower) != Some(1)) {
+                    arguments.extend(lower);
+                }
+            }
             self.lower(StmtKind::IntrinsicCall(
                 Intrinsic::Conform,
                 arguments.into_iter().map(Some).collect(),

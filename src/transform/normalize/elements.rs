@@ -130,6 +130,15 @@ impl Lowerer<'_> {
         (0..expr.rank.into()).map(|dimension| self.extent(expr, dimension)).collect()
     }
 
+    /// Axes with the bounds that `lbound` and `ubound` give for an array.
+    pub(super) fn own_axes(&mut self, array: &Expr) -> Vec<Axis> {
+        let axis = |dimension| {
+            let first = self.shapes(|shapes| shapes.lower(array, dimension));
+            Axis { last: first.clone().plus(self.extent(array, dimension)).offset(-1), first }
+        };
+        (0..array.rank.into()).map(axis).collect()
+    }
+
     /// Axes over a prepared expression: the subscripts of its first array, where that is possible.
     pub(super) fn axes(&mut self, expr: &Expr) -> Vec<Axis> {
         if self.program.is_elemental(expr) {

@@ -1,4 +1,6 @@
 //! FORALL. Each statement gets loops of its own, and reads copies of whatever it may overwrite.
+//! Where a copy cannot stand in, since a function or a pointer does the reading, all values are
+//! worked out before the first is stored.
 
 use super::Lowerer;
 use super::overlap::{path, subscripts};
@@ -18,15 +20,6 @@ fn targets(statement: &Stmt) -> Vec<Expr> {
         _ => {}
     });
     targets
-}
-
-fn implied_indices(items: &[ListItem], found: &mut Vec<VarId>) {
-    for item in items {
-        if let ListItem::ImpliedDo(range, inner) = item {
-            found.push(range.index);
-            implied_indices(inner, found);
-        }
-    }
 }
 
 /// Whether a read and a write can meet only within one iteration.
@@ -73,6 +66,9 @@ impl Lowerer<'_> {
             });
         }
         if let Some(mask) = &mut mask {
+            if headers.is_empty() && self.reads_unseen(mask, &written, &indices) {
+                *mask = self.held_mask(&ranges, mask.take());
+            }
             self.protect(mask, &written, &indices, written.len() == 1, &mut copies);
         }
         headers.push((ranges, mask));
@@ -89,10 +85,25 @@ impl Lowerer<'_> {
 
     fn forall_statement(&mut self, headers: &Headers, indices: &[VarId], mut statement: Stmt) {
         let (written, mut copies) = (targets(&statement), Vec::new());
+        if let StmtKind::Assign { target, value } = &mut statement.kind
+            && self.reads_unseen(value, &written, indices)
+        {
+            self.protect_within(target, &written, indices, false, &mut copies);
+            return self.assign_in_two_passes(headers, indices, target, value);
+        }
         let is_pointer = matches!(statement.kind, StmtKind::PointerAssign { .. });
         statement.walk_mut(&mut |inner| {
             inner.operands_mut(&mut |operand, access| match access {
                 Access::Read | Access::Argument(_, 1..) => {
+                    self.protect(operand, &written, indices, true, &mut copies)
+                }
+                Access::Address
+                    if path(operand).into_iter().any(|part| {
+                        written.iter().any(|pointer| {
+                            part.whole().is_some() && part.whole() == pointer.whole()
+                        })
+                    }) =>
+                {
                     self.protect(operand, &written, indices, true, &mut copies)
                 }
                 _ => self.protect_within(operand, &written, indices, true, &mut copies),
@@ -101,16 +112,93 @@ impl Lowerer<'_> {
         if !copies.is_empty() && (written.len() > 1 || is_pointer) {
             self.unsupported("a `forall` whose pointer assignment or `where` construct reads what other iterations write");
         }
-        self.run_headers(headers, statement.kind);
+        self.run_headers(headers, Order::Independent, &mut |this| {
+            this.lower(statement.kind.clone())
+        });
     }
 
-    fn run_headers(&mut self, headers: &[(Vec<Range>, Option<Expr>)], kind: StmtKind) {
-        let Some(((ranges, mask), inner)) = headers.split_first() else { return self.lower(kind) };
+    fn run_headers(
+        &mut self,
+        headers: &[(Vec<Range>, Option<Expr>)],
+        order: Order,
+        body: &mut dyn FnMut(&mut Self),
+    ) {
+        let Some(((ranges, mask), inner)) = headers.split_first() else { return body(self) };
         let mut ranges = ranges.clone();
         ranges.iter_mut().for_each(|range| range.operands_mut(&mut |bound, _| self.value(bound)));
-        self.loops(ranges, Order::Independent, |this| {
-            this.guarded(mask.clone(), |this| this.run_headers(inner, kind))
+        self.loops(ranges, order.clone(), |this| {
+            this.guarded(mask.clone(), |this| this.run_headers(inner, order, body))
         });
+    }
+
+    /// Whether an expression may read what is written in a way that no copy can stand in for.
+    fn reads_unseen(&self, expr: &Expr, written: &[Expr], indices: &[VarId]) -> bool {
+        let is_roaming = |part: &Expr| {
+            part.whole()
+                .is_some_and(|whole| self.program[whole].indirection == Indirection::Pointer)
+                && indices.iter().any(|&index| part.mentions(index))
+        };
+        written.iter().any(|target| {
+            let mut found = self.calls_reader_of(expr, target);
+            self.each_read(expr, &mut |read| {
+                found |= path(read).into_iter().any(is_roaming)
+                    && self.may_overlap(read, target, indices)
+                    && !is_same_iteration(read, target, indices)
+            });
+            found
+        })
+    }
+
+    /// Evaluates a mask for every iteration, and gives the element that holds each.
+    fn held_mask(&mut self, ranges: &[Range], mask: Expr) -> Expr {
+        let axis = |Range { first, last, .. }: &Range| {
+            let end = |which| Expr::intrinsic(which, [first.clone(), last.clone()], first.ty);
+            Axis { first: end(Intrinsic::Min), last: end(Intrinsic::Max) }
+        };
+        let held = self.array_temporary("mask", &mask, ranges.iter().map(axis).collect());
+        let held =
+            held.element(ranges.iter().map(|range| self.program.reference(range.index)).collect());
+        self.run_headers(&[(ranges.to_vec(), None)], Order::Independent, &mut |this| {
+            this.set(&held, mask.clone())
+        });
+        held
+    }
+
+    fn assign_in_two_passes(
+        &mut self,
+        headers: &Headers,
+        indices: &[VarId],
+        target: &Expr,
+        value: &Expr,
+    ) {
+        let length =
+            self.shapes(|shapes| shapes.length(target)).filter(|_| target.ty == Type::Character);
+        if length.is_some_and(|length| indices.iter().any(|&index| length.mentions(index))) {
+            return self.unsupported("a `forall` that assigns text of varying length, which a function or a pointer may read");
+        }
+        let count = self.scalar_temporary("count", Type::Integer(8));
+        let each_element = |this: &mut Self, array: &Expr, visit: &dyn Fn(&mut Self, Expr)| {
+            this.set(&count, Expr::integer_of(0, count.ty));
+            this.run_headers(headers, Order::Sequential, &mut |this| {
+                let (mut array, mut shaped) = (array.clone(), target.clone());
+                let mut axes = Vec::new();
+                if target.rank > 0 {
+                    this.prepare(&mut array, &[]);
+                    this.prepare(&mut shaped, &[]);
+                    axes = this.axes(&shaped);
+                }
+                this.nest(&axes, Order::Sequential, |this, at| {
+                    this.set(&count, count.clone().offset(1));
+                    let element = this.element(&array, at);
+                    visit(this, element);
+                });
+            });
+        };
+        each_element(self, target, &|_, _| {});
+        let values = self.array_temporary("values", target, vec![Axis::of_extent(count.clone())]);
+        let held = values.element(vec![count.clone()]);
+        each_element(self, value, &|this, element| this.set(&held, element));
+        each_element(self, target, &|this, element| this.set(&element, held.clone()));
     }
 
     /// Redirects to copies the reads of an expression that the writes could disturb. If
@@ -127,7 +215,9 @@ impl Lowerer<'_> {
             self.may_overlap(expr, target, indices)
                 && !(reads_first && is_same_iteration(expr, target, indices))
         };
-        if expr.is_designator() && written.iter().any(disturbs) {
+        if self.reads_unseen(expr, written, indices) {
+            return self.unsupported("a `forall` in which a function or a pointer reads what is assigned, other than for a value or the outermost mask,");
+        } else if expr.is_designator() && written.iter().any(disturbs) {
             self.redirect(expr, indices, copies);
         }
         self.protect_within(expr, written, indices, reads_first, copies);
@@ -143,7 +233,7 @@ impl Lowerer<'_> {
     ) {
         let mut indices = indices.to_vec();
         if let ExprKind::ArrayConstructor(items, _) = &expr.kind {
-            implied_indices(items, &mut indices);
+            indices.extend(implied_indices(items));
         }
         let indices = &indices;
         expr.operands_mut(Access::Inquire, &mut |operand, access| match access {
@@ -179,14 +269,7 @@ impl Lowerer<'_> {
                 "a `forall` that reads and writes different elements of an assumed-size array",
             );
         }
-        let axis = |dimension| {
-            let (first, extent) = (
-                self.shapes(|shapes| shapes.lower(designator, dimension)),
-                self.extent(designator, dimension),
-            );
-            Axis { last: first.clone().plus(extent).offset(-1), first }
-        };
-        let axes = (0..designator.rank.into()).map(axis).collect();
+        let axes = self.own_axes(designator);
         let name = designator
             .root()
             .map_or("old".into(), |root| format!("old_{}", self.program[root].name));

@@ -131,7 +131,11 @@ impl Lowerer<'_> {
             self.value(&mut item);
             if record.is_some() && !item.is_designator() {
                 self.hold(&mut item);
+            } else if record.is_some() && self.has_effects(&item) {
+                self.prepare_subscripts(&mut item, &[]);
             }
+        } else if record.is_some() && self.has_effects(&item) {
+            self.unsupported("a record whose subscript has side effects, inside an input list or an implied loop,");
         }
         if item.is_designator()
             && item.rank > 0

@@ -6,6 +6,7 @@
 mod assign;
 mod classes;
 mod elements;
+mod entries;
 mod forall;
 mod jumps;
 mod lengths;
@@ -35,6 +36,7 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
     };
     let procedures: Vec<_> = program.procedures.iter().filter_map(is_defined).collect();
     procedures.iter().for_each(|&id| jumps::structure(program, id, &mut diagnostics));
+    procedures.iter().for_each(|&id| entries::share_results(program, id));
     classes::narrow(program);
     origins::mark(program);
     lengths::pass(program, &procedures, &mut diagnostics);

@@ -81,7 +81,8 @@ impl Origins<'_> {
     fn statement(&mut self, statement: &Stmt) {
         match &statement.kind {
             StmtKind::Assign { target, value } => {
-                self.allocatable(target).into_iter().for_each(|array| self.inherit(array, value))
+                let model = value.bounds_model().unwrap_or(value);
+                self.allocatable(target).into_iter().for_each(|array| self.inherit(array, model))
             }
             StmtKind::IntrinsicCall(Intrinsic::MoveAlloc, arguments) => {
                 if let [Some(from), Some(to)] = &arguments[..] {

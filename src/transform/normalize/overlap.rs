@@ -1,5 +1,7 @@
 //! Whether what an expression reads may be what an assignment writes.
 
+use rustc_hash::FxHashSet;
+
 use super::Lowerer;
 use crate::ir::*;
 
@@ -52,31 +54,54 @@ impl Lowerer<'_> {
         });
     }
 
-    /// Whether a function in the expression may reach the target other than by its arguments.
-    fn calls_reader_of(&self, expr: &Expr, target: &Expr) -> bool {
-        let Some(root) = self.underlying(target).root() else { return false };
+    /// Whether a function in the expression may reach the target other than as an argument.
+    pub(super) fn calls_reader_of(&self, expr: &Expr, target: &Expr) -> bool {
+        let target = self.underlying(target);
+        let Some(root) = target.root() else { return false };
         expr.any(&mut |part| {
             let ExprKind::Call(call) = &part.kind else { return false };
-            let callee = self.program.interface(&call.callee);
-            match self.program[root].storage {
-                Storage::Area(..) => true,
-                _ if matches!(self.program[root].owner, Owner::Module(_)) => {
-                    self.may_name(callee, root, &mut Vec::new())
+            let Variable { storage, owner, .. } = &self.program[root];
+            let is_in_area = matches!(storage, Storage::Area(..));
+            match call.callee {
+                Callee::Direct(callee) if !is_in_area => {
+                    self.facts.effects.nonlocals(callee).contains(&root)
+                        || (matches!(owner, Owner::Module(_)) || self.is_pointed_at(target))
+                            && self.may_reach(callee, target, &mut FxHashSet::default())
                 }
-                _ => self.facts.effects.nonlocals(callee).contains(&root),
+                _ => true,
             }
         })
     }
 
-    fn may_name(&self, procedure: ProcId, variable: VarId, seen: &mut Vec<ProcId>) -> bool {
-        if seen.contains(&procedure) {
+    /// Whether a pointer may lead to a designator's data.
+    fn is_pointed_at(&self, designator: &Expr) -> bool {
+        path(designator).into_iter().filter_map(Expr::whole).any(|part| {
+            self.program[part].attributes.target
+                || self.program[part].indirection == Indirection::Pointer
+        })
+    }
+
+    /// Whether a procedure, or one that it calls, may name a target or follow a pointer to it.
+    fn may_reach(&self, procedure: ProcId, target: &Expr, seen: &mut FxHashSet<ProcId>) -> bool {
+        if !seen.insert(procedure) {
             return false;
         }
-        seen.push(procedure);
+        let is_exposed = self.is_pointed_at(target);
+        let is_a_way = |id: VarId| {
+            let Variable { indirection, attributes, owner, .. } = &self.program[id];
+            Some(id) == target.root()
+                || is_exposed
+                    && (*indirection == Indirection::Pointer
+                        || attributes.target && *owner != Owner::Procedure(procedure))
+        };
         let (body, mut found) = (&self.program[procedure].body, procedure == self.procedure);
-        walk_expressions(body, &mut |expr, _| found |= expr.kind == ExprKind::Variable(variable));
+        walk_expressions(body, &mut |expr, _| found |= expr.whole().is_some_and(is_a_way));
         crate::analysis::walk_calls(body, &mut |call| {
-            found = found || self.may_name(self.program.interface(&call.callee), variable, seen)
+            found = found
+                || match call.callee {
+                    Callee::Direct(callee) => self.may_reach(callee, target, seen),
+                    _ => true,
+                }
         });
         found
     }

@@ -43,6 +43,7 @@ impl Position {
 }
 
 /// How the iterations of generated loops relate.
+#[derive(Clone)]
 pub(super) enum Order {
     Independent,
     Reducing(Reduction),
