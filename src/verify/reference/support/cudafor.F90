@@ -4,7 +4,7 @@
 module cudafor
   use iso_c_binding
   use iso_c_binding, only: c_ptr, c_loc, c_null_ptr
-  use iso_c_binding, only: c_devptr => c_ptr, c_devloc => c_loc, c_null_devptr => c_null_ptr
+  use iso_c_binding, only: c_devptr => c_ptr, c_null_devptr => c_null_ptr
   use fortlift_common, only: fortlift_elsewhere, fortlift_seconds
   use fortlift_device, only: dim3, fortlift_last_error
   implicit none
@@ -109,6 +109,11 @@ module cudafor
   ALIAS(cudaProfilerStart, succeed)
   ALIAS(cudaProfilerStop, succeed)
 contains
+  type(c_ptr) function c_devloc(x)
+    ANY, target :: x
+    c_devloc = c_loc(x)
+  end function
+
   integer function succeed(a, b, c, d, stream, flags)
     ANY, optional :: a, b, c, d, stream, flags
     succeed = cudaSuccess
