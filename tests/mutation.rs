@@ -86,7 +86,13 @@ fn is_caught(mutant: &Mutant) -> Option<bool> {
     }
     let whole = stage(mutant.job, None, scratch.path().join("whole"));
     let [broken, whole] = [broken, whole].map(|side| {
-        side.prepared.execute(files::TRANSLATION, true, &[("FORTLIFT_DEVICE", "cpu")]).unwrap()
+        side.prepared
+            .execute(
+                files::TRANSLATION,
+                fortlift::verify::Watch::Everything,
+                &[("FORTLIFT_DEVICE", "cpu")],
+            )
+            .unwrap()
     });
     (broken.stdout != whole.stdout || broken.trace != whole.trace).then_some(false)
 }

@@ -175,3 +175,30 @@ fn what_no_bridge_can_carry_is_refused() {
         folder.fortlift("check uses.f90 -I . --format json").with_status(2).first_error();
     assert!(line == 1 && message.contains("broken.mod"), "{message}");
 }
+
+#[test]
+fn c_files_among_the_sources_are_compiled_when_they_are_called() {
+    let main = "integer, external :: answer\nprint '(i0)', answer()\nend\n";
+    let folder = Folder::with(&[
+        ("app/main.f90", main),
+        ("app/answer.c", "#include \"sub/half.h\"\nint answer_(void) { return 2 * half(); }\n"),
+        ("app/sub/half.h", "int half(void);\n"),
+        ("app/half.c", "int half(void) { return HALF; }\n"),
+        ("app/unused.c", "void unused(void) { not C }\n"),
+        ("other/answer.c", "int answer_(void) { return 0; }\n"),
+    ]);
+    let checked = |paths| folder.fortlift(&format!("check {paths}")).with_status(0).stdout;
+    assert!(checked(".").ends_with("It calls C in app/answer.c, app/half.c\n"));
+    assert!(checked("app/main.f90").ends_with("libraries (`-l`), for answer\n"));
+    assert_eq!(folder.fortlift("run app/main.f90 other/answer.c").with_status(0).stdout, "0\n");
+    assert_eq!(folder.fortlift("run . -DHALF=21").with_status(0).stdout, "42\n");
+    folder.fortlift("verify . -DHALF=21").with_status(0);
+    assert!(folder.fortlift("run .").with_status(2).stderr.contains("cannot compile app/half.c"));
+
+    folder.fortlift("translate . -DHALF=21 -o out").with_status(0);
+    std::fs::remove_dir_all(folder.path("app")).unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(folder.path("out")).args(["run", "--quiet"]);
+    cargo.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/translated"));
+    assert_eq!(Finished::from(cargo.output().unwrap()).with_status(0).stdout, "42\n");
+}

@@ -303,3 +303,44 @@ end
     assert_eq!(mixed, shell("gfortran state.f90 physics.f90 main.f90; ./a.out"));
     assert!(mixed.ends_with("  6.0  2.0 -2.0  2.0 -2.0  2.0 -2.0\n"), "{mixed}");
 }
+
+#[test]
+fn cuda_fortran_is_known_by_its_text() {
+    let kernel = "module k\ncontains\nattributes (global) subroutine mark(a)\ninteger :: a(*)\na(threadIdx%x) = 7\nend subroutine\nend module\n";
+    let helper = "subroutine say\n!@cuf print '(a)', 'cuda'\nend\n";
+    let main = "use k\ninteger, device :: d(2)\ninteger :: h(2)\ncall mark<<<1, 2>>>(d)\nh = d\nprint '(2i2)', h\ncall say\nend\n";
+    let plain = "#ifdef _CUDA\nuse cudafor\n#endif\nprint '(a)', '<<<'\ncall say\nend\n";
+    let folder = Folder::with(&[
+        ("k.f90", kernel),
+        ("say.f90", helper),
+        ("gpu.f90", main),
+        ("plain.F90", plain),
+    ]);
+    assert_eq!(folder.fortlift("run . --program gpu").with_status(0).stdout, " 7 7\ncuda\n");
+    assert_eq!(folder.fortlift("run . --program plain").with_status(0).stdout, "<<<\n");
+}
+
+#[test]
+fn fragments_are_neither_programs_nor_files_of_their_own() {
+    let folder = Folder::with(&[
+        ("m.f90", "module m\ninteger :: n = 3\ncontains\ninclude 'parts/show.f90'\nend module\n"),
+        ("parts/show.f90", "subroutine show\nimplicit none\nprint '(i0)', n\nend subroutine\n"),
+        ("main.f90", "use m\ncall show\nend\n"),
+        ("snippet.f90", "x = 1\n"),
+    ]);
+    assert_eq!(folder.fortlift("run .").with_status(0).stdout, "3\n");
+    folder.fortlift("check . --exclude main.f90 --exclude snippet.f90").with_status(0);
+}
+
+#[test]
+fn a_tie_between_two_definitions_is_reported() {
+    let folder = Folder::with(&[
+        ("physics_1.f90", &MODULE.replace("2 * n", "3 * n")),
+        ("physics_2.f90", MODULE),
+        ("main_2.f90", MAIN),
+    ]);
+    let run = folder.fortlift("run .").with_status(0);
+    assert_eq!(run.stdout, "42\n");
+    assert!(run.stderr.contains("from physics_2.f90, but physics_1.f90"), "{}", run.stderr);
+    assert_eq!(folder.fortlift("run . --exclude physics_1.f90").with_status(0).stderr, "");
+}

@@ -62,3 +62,48 @@ fn every_value_is_worked_out_before_any_is_stored() {
         ["1 1 2 3 4", "1 11 12 13 4", "7 8 9 4 5 6 1 2 3", "5 4 3 2 1", "5 5 4 3 2", "3 5 4 5 2"];
     assert_eq!(lines, expected);
 }
+
+const FOR_NVFORTRAN: &str = "
+module nvtx
+  interface
+    subroutine push(name) bind(c, name='nvtxRangePushA')
+      character :: name(*)
+    end subroutine
+  end interface
+contains
+  subroutine nvtxStartRange(name)
+    character(*) :: name
+    call push(name // achar(0))
+  end subroutine
+end module
+
+program p
+  use cudafor
+  use nvtx
+  implicit none
+  double precision, external :: rand
+  integer :: a(3, 2), i, lanes
+  call cudaProfilerStart
+  call nvtxStartRange('fill')
+  i = cudaDeviceGetAttribute(lanes, cudaDevAttrWarpSize, 0)
+  !$acc data copyout(a(3, 2))
+  !$acc parallel
+  !$acc loop
+  do i = 1, 3
+    a(i, :) = i
+  end do
+  !$acc end parallel loop
+  !$acc end data
+  if (lanes > 0) call cudaProfilerStop()
+  print '(7i3, 2f7.4)', a, lanes, rand(), rand()
+end program
+";
+
+#[test]
+fn the_reference_takes_what_nvfortran_takes() {
+    let folder = common::Folder::with(&[("p.f90", FOR_NVFORTRAN)]);
+    let finished = folder.fortlift("run p.f90").with_status(0);
+    assert_eq!(finished.stdout, "  1  2  3  1  2  3 32 0.0000 0.1315\n");
+    assert!(finished.stderr.contains("element-in-clause"), "{}", finished.stderr);
+    folder.fortlift("verify p.f90").with_status(0);
+}

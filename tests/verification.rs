@@ -249,3 +249,14 @@ end
         folder.fortlift("verify p.f90 --format json").with_status(1).first_error();
     assert_eq!((&*code, line), ("missing-wait", 11));
 }
+
+#[test]
+fn a_run_that_is_cut_short_is_still_compared_but_never_passes() {
+    // Only the reference, which has no device, goes on for ever.
+    let wait = "  step = 0\n  !$acc serial copyin(step)\n  step = 1\n  !$acc end serial\n  do while (step == 1)\n  end do\n";
+    let folder = Folder::with(&[("p.f90", &OPENACC.replace("  print *, v(1, 1) > 0", wait))]);
+    folder.fortlift("run p.f90").with_status(0);
+    let unfinished = folder.fortlift("verify p.f90 --timeout 10 --format json").with_status(3);
+    assert_eq!(unfinished.first_error().0, "unfinished");
+    assert_eq!(unfinished.json()["verdict"]["regions"][0]["verdict"], "agrees");
+}

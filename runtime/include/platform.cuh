@@ -1,7 +1,8 @@
 // fortlift.cuh: Fortran's arrays, intrinsics and parallel loops for CUDA C++.
 //
 // A launch may define FORTLIFT_NARROW (offsets fit 32 bits) and FORTLIFT_TEAM (threads in a team).
-// A host C++ compiler builds the same text for the cpu device, where FORTLIFT_CHECK adds checks.
+// A host C++ compiler builds the same text for the cpu device, where FORTLIFT_CHECK checks
+// subscripts and FORTLIFT_WATCH reports each load and store.
 #pragma once
 
 #ifndef FORTLIFT_TEAM
@@ -109,7 +110,10 @@ extern "C" { Context fortlift_context; Thread* fortlift_thread; }
 
 inline char* dynamic_shared_memory() { return fortlift_thread->shared; }
 
-#ifdef FORTLIFT_CHECK
+#if defined(FORTLIFT_CHECK) && !defined(FORTLIFT_WATCH)
+inline void note(int) {}
+FORTLIFT_INLINE void at_line(int line) { fortlift_thread->line = line; }
+#elif defined(FORTLIFT_CHECK)
 #define FORTLIFT_UNCHECKED __attribute__((no_sanitize("thread"), noinline))
 FORTLIFT_UNCHECKED inline void note(int event) { fortlift_thread->note(event); }
 FORTLIFT_UNCHECKED inline void at_line(int line) { fortlift_thread->line = line; }

@@ -196,7 +196,7 @@ impl Batch {
             }
             output.apply(&changes, Some(&fortran_of(job, &translation)))?;
         }
-        Ok(Done(Status::Passed, translation.warnings(), None))
+        Ok(Done(Status::Passed, job.warnings_of(&translation.session), None))
     }
 
     /// Builds here and verifies there. The results are in the order of `jobs`.

@@ -16,7 +16,7 @@ use crate::project::device::{Device, launcher};
 use crate::project::{Job, Status, Stopped};
 use crate::report::{Message, Position};
 use crate::verify::bundle::Bundle;
-use crate::verify::{Ending, Prepared, files};
+use crate::verify::{Ending, Prepared, Watch, files};
 
 /// Translate, build and run. Stdin, stdout, working folder and exit status are the program's.
 #[derive(Args)]
@@ -44,13 +44,14 @@ impl Run {
         job.require_whole()?;
         let translation = job.translate()?;
         ensure!(translation.program.main.is_some(), "the sources hold no main program");
-        print_messages(&translation.warnings())?;
+        print_messages(&job.warnings_of(&translation.session))?;
         if !translation.program.kernels.is_empty() {
             self.run.device.probe()?;
         }
         let runtime = Runtime::get()?;
         let profile = if self.quick { Profile::Quick } else { Profile::Optimised };
-        let executable = runtime.link(&translation.files(), profile, &job.config.link_flags()?)?;
+        let executable =
+            runtime.link(&translation.files(), profile, &job.link_flags(&translation.program)?)?;
         start(
             launcher(&executable, &runtime.folder, &job.config.run)?,
             job.config.run.stdin.as_deref(),
@@ -82,7 +83,7 @@ impl Run {
             Entry::of(name, 0, || {
                 let run = program(name)?.execute(
                     files::TRANSLATION,
-                    false,
+                    Watch::Nothing,
                     &[("FORTLIFT_DEVICE", self.run.device.word())],
                 )?;
                 if run.ending == Ending::Success {

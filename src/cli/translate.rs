@@ -14,7 +14,7 @@ use super::flags::SourceFlags;
 use super::{Outcome, counted};
 use crate::pipeline::Input;
 use crate::project::output::{Change, Files, Obstacle, Output};
-use crate::project::{Job, Status, Translation, skeleton};
+use crate::project::{Job, Outside, Status, Translation, common_folder, skeleton};
 use crate::report::{Message, Position};
 
 /// Report what would not translate, and write nothing.
@@ -32,14 +32,29 @@ impl Check {
         let job = Job::single(self.sources.config()?)?;
         let translation = job.translate()?;
         let kernels = translation.program.kernels.len();
-        let text = format!(
+        let mut text = format!(
             "{} can be translated, with {}\n",
             counted(job.inputs.len(), "file"),
             counted(kernels, "kernel")
         );
-        Ok(Outcome::new(Status::Passed, translation.warnings())
+        let Outside { c_files, undefined } = job.outside(&translation.program);
+        if !c_files.is_empty() {
+            writeln!(
+                text,
+                "It calls C in {}",
+                c_files.iter().map(|file| file.display()).join(", ")
+            )?;
+        }
+        if !undefined.is_empty() && job.config.libraries.is_empty() {
+            const SHOWN: usize = 12;
+            let rest = if undefined.len() > SHOWN { ", ..." } else { "" };
+            let names = undefined.iter().take(SHOWN).join(", ");
+            writeln!(text, "It needs more sources, or libraries (`-l`), for {names}{rest}")?;
+        }
+        Ok(Outcome::new(Status::Passed, job.warnings_of(&translation.session))
             .with_text(text)
-            .with("kernels", kernels))
+            .with("kernels", kernels)
+            .with("outside", undefined))
     }
 }
 
@@ -79,11 +94,7 @@ fn hoisted_files(job: &Job) -> Result<(Files, Vec<Message>)> {
     let (hoisted, warnings) = job.hoisted()?;
     let paths: Vec<PathBuf> =
         job.inputs.iter().map(|input| Path::new(&input.path).canonicalize()).try_collect()?;
-    let root = paths[0]
-        .ancestors()
-        .skip(1)
-        .find(|folder| paths.iter().all(|path| path.starts_with(folder)))
-        .unwrap_or(Path::new("/"));
+    let root = common_folder(paths.iter());
     let file = |(path, input): (&PathBuf, Input)| {
         Ok((path.strip_prefix(root)?.display().to_string(), input.text))
     };
@@ -144,7 +155,7 @@ impl Translate {
             let translation = job.translate()?;
             (
                 output.changes(skeleton::project(&job, &translation)?)?,
-                translation.warnings(),
+                job.warnings_of(&translation.session),
                 Some(fortran_of(&job, &translation)),
             )
         };
@@ -200,7 +211,8 @@ pub struct Explain {
 
 impl Explain {
     pub(super) fn execute(self) -> Result<Outcome> {
-        let translation = Job::single(self.sources.config()?)?.translate()?;
+        let job = Job::single(self.sources.config()?)?;
+        let translation = job.translate()?;
         let remarks = translation
             .program
             .remarks
@@ -221,7 +233,7 @@ impl Explain {
         if listed.is_empty() {
             text.push_str("Nothing in this program runs on a device\n");
         }
-        Ok(Outcome::new(Status::Passed, translation.warnings())
+        Ok(Outcome::new(Status::Passed, job.warnings_of(&translation.session))
             .with_text(text)
             .with("remarks", listed))
     }

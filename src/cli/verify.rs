@@ -94,6 +94,14 @@ pub(super) fn verify_job(
     })
 }
 
+fn result(status: Status) -> &'static str {
+    match status {
+        Status::Passed => "agrees with",
+        Status::MissingTool => "is only partly verified against",
+        _ => "FAILED against",
+    }
+}
+
 fn describe(name: &str, verdict: &Verdict) -> Result<String> {
     let mut text = String::new();
     for region in &verdict.regions {
@@ -116,7 +124,7 @@ fn describe(name: &str, verdict: &Verdict) -> Result<String> {
             "  Some reals agree only as closely as the reference does with itself under other rounding"
         )?;
     }
-    let result = if verdict.status == Status::Passed { "agrees with" } else { "FAILED against" };
+    let result = result(verdict.status);
     writeln!(text, "{name} {result} {} on the {} device", verdict.reference, verdict.device)?;
     Ok(text)
 }
@@ -135,8 +143,7 @@ impl Verify {
             let prepared = round_trip::prepare(&job, scratch.path().to_owned())?;
             take_stdin(&job, &prepared)?;
             let verdict = prepared.verify(Device::Cpu)?;
-            let result =
-                if verdict.status == Status::Passed { "agrees with" } else { "FAILED against" };
+            let result = result(verdict.status);
             let text = format!(
                 "The hoisted Fortran of {} {result} the original, under gfortran\n",
                 job.name

@@ -123,8 +123,8 @@ impl Config {
         Ok(options)
     }
 
-    /// The flags for the linker.
-    pub fn link_flags(&self) -> Result<Vec<String>> {
+    /// The linker's flags for the libraries.
+    pub fn library_flags(&self) -> Result<Vec<String>> {
         let mut flags = Vec::new();
         for folder in &self.library_paths {
             let folder = std::path::absolute(folder)?;

@@ -1,14 +1,17 @@
 //! Which files of a source tree make up each of its programs.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::read_include;
+use crate::diagnostic::Severity;
 use crate::pipeline::Input;
+use crate::report::{Message, Position};
 use crate::source::{Form, LineKind, Sources, is_name_byte};
 use crate::syntax::ast::{StmtKind, UnitKind};
 use crate::syntax::parse_file;
@@ -25,6 +28,14 @@ struct Outline {
     uses: BTreeSet<String>,
     /// Every name in its statements that it does not define, any of which may be an external.
     mentions: FxHashSet<String>,
+    includes: Vec<PathBuf>,
+}
+
+/// The files that a search found.
+pub struct Tree<'a> {
+    inputs: &'a [Input],
+    /// `None` for a file that another includes, and that so is never compiled alone.
+    outlines: Vec<Option<Outline>>,
 }
 
 pub struct Found {
@@ -33,17 +44,17 @@ pub struct Found {
     pub main: usize,
     /// Indices of all its files, in order.
     pub files: BTreeSet<usize>,
+    pub warnings: Vec<Message>,
 }
 
 fn outline(input: &Input) -> Outline {
-    let (file, _) = parse_file(
-        &input.path,
-        input.text.clone(),
-        &mut Sources::default(),
-        &input.options,
-        &read_include,
-    );
-    let mut outline = Outline::default();
+    let mut sources = Sources::default();
+    let (file, errors) =
+        parse_file(&input.path, input.text.clone(), &mut sources, &input.options, &read_include);
+    let included = sources.files().filter(|&id| id != file.id);
+    let includes = included.filter_map(|id| Path::new(sources.path(id)).canonicalize().ok());
+    let mut outline = Outline { includes: includes.collect(), ..Outline::default() };
+    let is_unclosed = errors.iter().any(|error| error.code == "unclosed");
     for line in file.lines.iter().filter(|line| line.kind == LineKind::Statement) {
         let text = line.text.to_ascii_lowercase();
         let code = text.split(|byte| matches!(byte, b'\'' | b'"')).step_by(2);
@@ -59,6 +70,8 @@ fn outline(input: &Input) -> Outline {
     for unit in &file.units {
         let name = unit.name.key.to_string();
         match &unit.kind {
+            // Statements with neither `program` nor `end` are a fragment to include.
+            UnitKind::Program if unit.first.is_none() && is_unclosed => {}
             UnitKind::Program => outline.main = Some(name),
             UnitKind::Module => outline.modules.push(name),
             UnitKind::Submodule { ancestor, .. } => {
@@ -81,56 +94,118 @@ fn outline(input: &Input) -> Outline {
     outline
 }
 
-/// Each main program with the files that it needs. Where several files define a name, one that
-/// the program has already wins, and then the one nearest to the main program.
-pub fn programs(inputs: &[Input]) -> Vec<Found> {
-    let outlines: Vec<Outline> = inputs.par_iter().map(outline).collect();
-    let index = |names: fn(&Outline) -> &Vec<String>| {
-        let mut index = FxHashMap::<&str, Vec<usize>>::default();
-        for (file, outline) in outlines.iter().enumerate() {
+fn in_common<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// Greater for a `file` that is nearer to the file `home`: beside or above it, or else below it.
+pub fn nearness(file: &Path, home: &Path) -> (usize, bool) {
+    let [file, home] = [file, home].map(|path| path.with_file_name(""));
+    (in_common(file.components(), home.components()), home.starts_with(&file))
+}
+
+/// The files that define each name.
+type Index<'a> = FxHashMap<&'a str, Vec<usize>>;
+
+impl<'a> Tree<'a> {
+    pub fn of(inputs: &'a [Input]) -> Self {
+        let outlines: Vec<Outline> = inputs.par_iter().map(outline).collect();
+        let included: FxHashSet<PathBuf> =
+            outlines.iter().flat_map(|outline| outline.includes.clone()).collect();
+        let alone = |(input, outline): (&Input, Outline)| {
+            let real = Path::new(&input.path).canonicalize().unwrap_or_default();
+            (!included.contains(&real) || outline.includes.contains(&real)).then_some(outline)
+        };
+        Self { inputs, outlines: inputs.iter().zip(outlines).map(alone).collect() }
+    }
+
+    fn files(&self) -> impl Iterator<Item = (usize, &Outline)> {
+        self.outlines
+            .iter()
+            .enumerate()
+            .filter_map(|(file, outline)| Some((file, outline.as_ref()?)))
+    }
+
+    pub fn compiled_alone(&self) -> Vec<Input> {
+        self.files().map(|(file, _)| self.inputs[file].clone()).collect()
+    }
+
+    fn index(&self, names: fn(&Outline) -> &Vec<String>) -> Index<'_> {
+        let mut index = Index::default();
+        for (file, outline) in self.files() {
             names(outline).iter().for_each(|name| index.entry(name).or_default().push(file));
         }
         index
-    };
-    let (modules, externals) = (index(|file| &file.modules), index(|file| &file.externals));
-    let submodules = index(|file| &file.completes);
-    let folder = |file: usize| Path::new(&inputs[file].path).with_file_name("");
-    let mains =
-        outlines.iter().enumerate().filter_map(|(main, file)| Some((main, file.main.clone()?)));
-    mains
-        .map(|(main, name)| {
-            let nearness = |&file: &usize| {
-                folder(file)
-                    .components()
-                    .zip(folder(main).components())
-                    .take_while(|(a, b)| a == b)
-                    .count()
-            };
-            let is_shared = |&file: &usize| outlines[file].main.is_none();
-            let block_data = (0..inputs.len()).filter(|&file| {
-                outlines[file].has_block_data && is_shared(&file) && folder(file) == folder(main)
+    }
+
+    fn path(&self, file: usize) -> &Path {
+        Path::new(&self.inputs[file].path)
+    }
+
+    fn is_shared(&self, file: usize) -> bool {
+        self.outlines[file].as_ref().is_some_and(|outline| outline.main.is_none())
+    }
+
+    /// Each main program with the files that it needs.
+    pub fn programs(&self) -> Vec<Found> {
+        let modules = self.index(|file| &file.modules);
+        let externals = self.index(|file| &file.externals);
+        let submodules = self.index(|file| &file.completes);
+        let program = |(main, outline): (usize, &Outline)| {
+            let (name, mut warnings) = (outline.main.clone()?, Vec::new());
+            let block_data = self.files().filter(|&(file, outline)| {
+                outline.has_block_data
+                    && self.is_shared(file)
+                    && self.path(file).parent() == self.path(main).parent()
             });
-            let mut pending: Vec<usize> = block_data.chain([main]).collect();
+            let mut pending: Vec<usize> = block_data.map(|found| found.0).chain([main]).collect();
             let mut files: BTreeSet<usize> = pending.iter().copied().collect();
             while let Some(file) = pending.pop() {
-                let Outline { uses, mentions, modules: defined, .. } = &outlines[file];
-                let used = uses.iter().filter_map(|name| modules.get(&**name));
-                for providers in
-                    used.chain(mentions.iter().filter_map(|name| externals.get(&**name)))
-                {
+                let Outline { uses, mentions, modules: defined, .. } =
+                    self.outlines[file].as_ref()?;
+                let used = uses.iter().filter_map(|name| modules.get_key_value(&**name));
+                let called = mentions.iter().filter_map(|name| externals.get_key_value(&**name));
+                for (name, providers) in used.chain(called.sorted()) {
                     if !providers.iter().any(|provider| files.contains(provider)) {
-                        let nearest =
-                            providers.iter().rev().copied().filter(is_shared).max_by_key(nearness);
-                        pending.extend(nearest.filter(|&file| files.insert(file)));
+                        let chosen = self.choose(name, providers, main, &mut warnings);
+                        pending.extend(chosen.filter(|&file| files.insert(file)));
                     }
                 }
-                let completions =
-                    defined.iter().filter_map(|name| submodules.get(&**name)).flatten();
-                pending.extend(
-                    completions.copied().filter(is_shared).filter(|&file| files.insert(file)),
-                );
+                let completions = defined.iter().filter_map(|name| submodules.get(&**name));
+                let completions = completions.flatten().copied();
+                pending
+                    .extend(completions.filter(|&file| self.is_shared(file) && files.insert(file)));
             }
-            Found { name, main, files }
-        })
-        .collect()
+            Some(Found { name, main, files, warnings })
+        };
+        self.files().filter_map(program).collect()
+    }
+
+    /// Of the files that define `name`, the nearest to the main program. Among equals it is the one
+    /// whose name ends most like the main program's, which is a guess, and so gets a warning.
+    fn choose(
+        &self,
+        name: &str,
+        providers: &[usize],
+        main: usize,
+        warnings: &mut Vec<Message>,
+    ) -> Option<usize> {
+        let ending = |file: usize| self.inputs[file].path.bytes().rev();
+        let nearest = providers
+            .iter()
+            .copied()
+            .filter(|&file| self.is_shared(file))
+            .max_set_by_key(|&file| nearness(self.path(file), self.path(main)));
+        let chosen =
+            *nearest.iter().rev().max_by_key(|&&file| in_common(ending(file), ending(main)))?;
+        let is_other = |&&file: &&usize| self.inputs[file].text != self.inputs[chosen].text;
+        if let Some(&other) = nearest.iter().find(is_other) {
+            let [chosen, other] = [chosen, other].map(|file| self.path(file).display());
+            let text = format!("`{name}` is taken from {chosen}, but {other} defines it too");
+            let warning =
+                Message::new(Severity::Warning, "two-definitions", Position::default(), text);
+            warnings.push(warning.with_hint("leave one out with `--exclude`"));
+        }
+        Some(chosen)
+    }
 }

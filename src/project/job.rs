@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
+use super::c_files::{CFiles, is_c};
 use super::config::Config;
-use super::{Status, Stopped, digest, discover, partial, read};
+use super::{Status, Stopped, digest, discover, needs, partial, read};
 use crate::emit::GeneratedFile;
 use crate::ir::Program;
 use crate::pipeline::{Input, Session};
@@ -23,6 +25,11 @@ pub struct Job {
     pub name: String,
     pub inputs: Vec<Input>,
     pub config: Config,
+    pub(super) c_files: Arc<CFiles>,
+    /// The file of the main program, or the last of a library.
+    pub(super) home: PathBuf,
+    /// About the choice of its files.
+    pub warnings: Vec<Message>,
 }
 
 pub struct Translation {
@@ -37,47 +44,84 @@ pub fn read_include(path: &str) -> Option<Vec<u8>> {
     Path::new(path).is_file().then(|| fs::read(path).ok())?
 }
 
-/// The Fortran files of `config`, and whether they were found by searching.
-fn inputs(config: &mut Config) -> Result<(Vec<Input>, bool)> {
-    let compiled = config.compiled_files()?;
-    let mut searched = config.sources.is_empty();
-    let mut paths: Vec<PathBuf> =
-        if searched { compiled.keys().cloned().collect() } else { Vec::new() };
-    for source in &config.sources {
-        if !source.is_dir() {
-            paths.push(source.clone());
-            continue;
+/// All the sources of a `Config`, from which jobs take theirs.
+struct Stock {
+    inputs: Vec<Input>,
+    c_files: Arc<CFiles>,
+    config: Config,
+    /// Whether they were found by searching, and not just named.
+    searched: bool,
+}
+
+fn search(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_hidden = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut paths = Vec::new();
+    for entry in
+        WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry))
+    {
+        let path =
+            entry.with_context(|| format!("cannot search {}", folder.display()))?.into_path();
+        if (is_fortran(&path.to_string_lossy()) || is_c(&path)) && path.is_file() {
+            paths.push(path.strip_prefix(".").unwrap_or(&path).to_owned());
         }
-        searched = true;
-        let is_hidden = |entry: &walkdir::DirEntry| {
-            entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        for entry in WalkDir::new(source)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|entry| !is_hidden(entry))
-        {
-            let path =
-                entry.with_context(|| format!("cannot search {}", source.display()))?.into_path();
-            if is_fortran(&path.to_string_lossy()) && path.is_file() {
-                paths.push(path.strip_prefix(".").unwrap_or(&path).to_owned());
+    }
+    Ok(paths)
+}
+
+impl Stock {
+    fn of(mut config: Config) -> Result<Self> {
+        let compiled = config.compiled_files()?;
+        let searched = config.sources.is_empty() || config.sources.iter().any(|path| path.is_dir());
+        let mut paths: Vec<PathBuf> =
+            compiled.keys().filter(|_| config.sources.is_empty()).cloned().collect();
+        for source in &config.sources {
+            paths.extend(if source.is_dir() { search(source)? } else { vec![source.clone()] });
+        }
+        let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+        let excluded: Vec<PathBuf> = config.exclude.iter().map(real).collect();
+        let (mut seen, mut inputs, mut c_files) = (BTreeSet::new(), Vec::new(), CFiles::default());
+        for path in paths {
+            let real = real(&path);
+            if excluded.iter().any(|excluded| real.starts_with(excluded))
+                || !seen.insert(real.clone())
+            {
+                continue;
+            }
+            if !is_c(&path) {
+                let options =
+                    compiled.get(&real).cloned().unwrap_or_else(|| config.source_options());
+                inputs.push(Input {
+                    path: path.display().to_string(),
+                    text: read(&path)?,
+                    options,
+                });
+            } else if config.sources.contains(&path) {
+                read(&path)?;
+                c_files.named.push(path);
+            } else {
+                c_files.found.push(path);
             }
         }
+        ensure!(!inputs.is_empty(), "found no Fortran source files");
+        needs::mark_cuda(&mut inputs);
+        needs::add_mpi_flags(&mut config, &mut inputs);
+        Ok(Self { inputs, c_files: Arc::new(c_files), config, searched })
     }
-    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-    let excluded: Vec<PathBuf> = config.exclude.iter().map(real).collect();
-    let (mut seen, mut inputs) = (BTreeSet::new(), Vec::new());
-    for path in paths {
-        let real = real(&path);
-        if !excluded.iter().any(|excluded| real.starts_with(excluded)) && seen.insert(real.clone())
-        {
-            let options = compiled.get(&real).cloned().unwrap_or_else(|| config.source_options());
-            inputs.push(Input { path: path.display().to_string(), text: read(&path)?, options });
-        }
+
+    fn job(&self, name: String, mut inputs: Vec<Input>) -> Job {
+        needs::spread_cuda(&self.config, &mut inputs);
+        let home = inputs.last().map(|input| PathBuf::from(&input.path)).unwrap_or_default();
+        let (config, c_files) = (self.config.clone(), self.c_files.clone());
+        Job { name, inputs, config, c_files, home, warnings: Vec::new() }
     }
-    ensure!(!inputs.is_empty(), "found no Fortran source files");
-    super::mpi::add_flags(config, &mut inputs);
-    Ok((inputs, searched))
+
+    fn program(&self, name: String, found: &discover::Found) -> Job {
+        let inputs = found.files.iter().map(|&file| self.inputs[file].clone()).collect();
+        let home = PathBuf::from(&self.inputs[found.main].path);
+        Job { home, warnings: found.warnings.clone(), ..self.job(name, inputs) }
+    }
 }
 
 fn stem(path: &str) -> String {
@@ -86,13 +130,15 @@ fn stem(path: &str) -> String {
 
 impl Job {
     /// The one program of `config`: all its files, or those of the main program that it names.
-    pub fn single(mut config: Config) -> Result<Self> {
-        let (mut inputs, searched) = inputs(&mut config)?;
-        let mut found = if searched || config.program.is_some() {
-            discover::programs(&inputs)
-        } else {
-            Vec::new()
-        };
+    pub fn single(config: Config) -> Result<Self> {
+        let stock = Stock::of(config)?;
+        let Stock { inputs, config, .. } = &stock;
+        let last = stem(&inputs[inputs.len() - 1].path);
+        if !stock.searched && config.program.is_none() {
+            return Ok(stock.job(last, inputs.clone()));
+        }
+        let tree = discover::Tree::of(inputs);
+        let mut found = tree.programs();
         let list = |found: &[discover::Found]| {
             found
                 .iter()
@@ -110,31 +156,28 @@ impl Job {
             });
             ensure!(!found.is_empty(), "the sources hold no main program `{wanted}`{all}");
         }
-        let name = match &found[..] {
-            [] => stem(&inputs[inputs.len() - 1].path),
-            [program] => {
-                let name = stem(&inputs[program.main].path);
-                inputs = program.files.iter().map(|&file| inputs[file].clone()).collect();
-                name
-            }
+        match &found[..] {
+            [] => Ok(stock.job(last, tree.compiled_alone())),
+            [program] => Ok(stock.program(stem(&inputs[program.main].path), program)),
             several => bail!(
                 "the sources hold {} main programs: choose one with `--program`, or use `fortlift batch`{}",
                 several.len(),
                 list(several)
             ),
-        };
-        Ok(Self { name, inputs, config })
+        }
     }
 
     /// Every program of `config`, or one library if it has none.
-    pub fn each(mut config: Config) -> Result<Vec<Self>> {
+    pub fn each(config: Config) -> Result<Vec<Self>> {
         if config.program.is_some() {
             return Ok(vec![Self::single(config)?]);
         }
-        let (inputs, _) = inputs(&mut config)?;
-        let found = discover::programs(&inputs);
+        let stock = Stock::of(config)?;
+        let inputs = &stock.inputs;
+        let tree = discover::Tree::of(inputs);
+        let found = tree.programs();
         if found.is_empty() {
-            return Ok(vec![Self { name: "library".to_owned(), inputs, config }]);
+            return Ok(vec![stock.job("library".to_owned(), tree.compiled_alone())]);
         }
         let stems = found.iter().map(|program| stem(&inputs[program.main].path)).counts();
         let job = |program: &discover::Found| {
@@ -143,8 +186,7 @@ impl Job {
                 stem if stems[&stem] == 1 => stem,
                 stem => format!("{stem}-{}", &digest([path])[..6]),
             };
-            let inputs = program.files.iter().map(|&file| inputs[file].clone()).collect();
-            Self { name, inputs, config: config.clone() }
+            stock.program(name, program)
         };
         Ok(found.iter().map(job).collect())
     }
@@ -164,7 +206,8 @@ impl Job {
     /// A digest of its settings and of every file that it reads.
     pub fn fingerprint(&self) -> Result<String> {
         let mut sources = Sources::default();
-        let mut parts = vec![serde_json::to_string(&self.config)?];
+        let mut parts =
+            vec![serde_json::to_string(&self.config)?, self.c_files.fingerprint().to_owned()];
         for Input { path, text, options } in &self.inputs {
             read_lines(
                 sources.add(path.clone(), text.clone()),
@@ -200,7 +243,12 @@ impl Job {
             .zip(texts)
             .map(|(input, text)| Input { text, ..input.clone() })
             .collect();
-        Ok((Self { inputs, ..self.clone() }, Message::all(&session.diagnostics, &session.sources)))
+        Ok((Self { inputs, ..self.clone() }, self.warnings_of(&session)))
+    }
+
+    /// Its own warnings, and those of a translation of it.
+    pub fn warnings_of(&self, session: &Session) -> Vec<Message> {
+        [self.warnings.clone(), Message::all(&session.diagnostics, &session.sources)].concat()
     }
 
     /// Runs every stage before the printers.
@@ -227,10 +275,6 @@ impl Stopped {
 }
 
 impl Translation {
-    pub fn warnings(&self) -> Vec<Message> {
-        Message::all(&self.session.diagnostics, &self.session.sources)
-    }
-
     /// The program's own `.rs` and `.cu` files.
     pub fn files(&self) -> Vec<GeneratedFile> {
         let files = self.session.emit(&self.program);

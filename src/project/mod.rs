@@ -1,23 +1,25 @@
 //! Projects on disk: finding their sources, and writing and building their translation.
 
 pub mod build;
+mod c_files;
 pub mod config;
 pub mod device;
 mod discover;
 pub mod installation;
 mod job;
-mod mpi;
+mod needs;
 pub mod output;
 pub mod partial;
 pub mod skeleton;
 pub mod tools;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use c_files::Outside;
 pub use job::{Job, Translation, read_include};
 
 use crate::report::{Message, Position};
@@ -80,6 +82,13 @@ pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     hash.hexdigest()[..20].to_owned()
 }
 
+/// The innermost folder that holds all of `files`, whose paths are absolute.
+pub fn common_folder<'a>(files: impl Iterator<Item = &'a PathBuf> + Clone) -> &'a Path {
+    let mut folders = files.clone().take(1).flat_map(|first| first.ancestors().skip(1));
+    let holds_all = |folder: &&Path| files.clone().all(|file| file.starts_with(folder));
+    folders.find(holds_all).unwrap_or(Path::new("/"))
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
@@ -96,7 +105,7 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 /// A file's next content, written beside it but not yet in its place.
 struct Staged {
     file: tempfile::TempPath,
-    path: std::path::PathBuf,
+    path: PathBuf,
 }
 
 impl Staged {

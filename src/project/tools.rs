@@ -24,6 +24,10 @@ pub fn gfortran() -> Command {
     chosen("FORTLIFT_GFORTRAN", "gfortran")
 }
 
+pub fn cc() -> Command {
+    chosen("CC", "cc")
+}
+
 pub fn cxx() -> Command {
     chosen("CXX", "c++")
 }

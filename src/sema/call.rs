@@ -502,8 +502,8 @@ impl<'a> Analyser<'a> {
                 "`{}` is a function but is called as a subroutine",
                 self.program[callee].name
             );
-            let is_external = self.program[callee].host.is_none()
-                && self.program[self.program[callee].module].kind == ModuleKind::File;
+            let home = self.program[self.program[callee].module].kind;
+            let is_external = self.program[callee].host.is_none() && home != ModuleKind::Module;
             let result = self.program[callee].result.map(|result| self.program.reference(result));
             let Some(result) =
                 result.filter(|result| is_external && result.rank == 0 && is_numeric(result.ty))
@@ -511,7 +511,10 @@ impl<'a> Analyser<'a> {
                 return self.fail("not-a-procedure", span, message);
             };
             // Compilers that see one file at a time let this pass, and the result is dropped.
-            self.warn("not-a-procedure", span, message);
+            // NVIDIA's modules have had `cudaProfilerStart` and its kin in both forms.
+            if home == ModuleKind::File {
+                self.warn("not-a-procedure", span, message);
+            }
             let target = self.temporary("ignored", result.ty, span);
             let value = Expr::scalar(ExprKind::Call(Box::new(call)), result.ty);
             return Ok(StmtKind::Assign { target: self.program.reference(target), value });

@@ -1,6 +1,7 @@
 //! OpenACC and `!$cuf` directives.
 
 use super::{Analyser, Checked};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
 use crate::source::Span;
 use crate::syntax::ast::{self, ClauseKind, DirectiveKind};
@@ -196,6 +197,29 @@ impl<'a> Analyser<'a> {
         clauses.default_none || self.body.default_none && !clauses.default_present
     }
 
+    /// nvfortran reads `create(a(n, m))` as `create(a(:n, :m))`, and programs rely on it. Elements
+    /// that are records, and those of `update`, keep the standard's meaning.
+    fn up_to_element(&mut self, data: Expr, action: DataAction, span: Span) -> Expr {
+        let is_update = matches!(action, DataAction::UpdateHost | DataAction::UpdateDevice);
+        match data.kind {
+            ExprKind::Element(array, indices)
+                if data.rank == 0 && !is_update && !matches!(data.ty, Type::Derived(_)) =>
+            {
+                let message =
+                    "an element in a data clause stands for the array up to it, as under nvfortran";
+                let warning =
+                    Diagnostic::new(Severity::Warning, "element-in-clause", span, message);
+                self.diagnostics
+                    .push(warning.with_hint("write `a(:n)`, or `a(n:n)` for one element"));
+                let up_to = |last| Subscript::Range { first: None, last: Some(last), step: None };
+                let rank = indices.len() as u8;
+                let kind = ExprKind::Section(array, indices.into_iter().map(up_to).collect());
+                Expr { kind, rank, ty: data.ty }
+            }
+            _ => data,
+        }
+    }
+
     fn in_routine(&self) -> bool {
         self.procedure().is_some_and(|id| matches!(self.program[id].target, Target::Routine(_)))
     }
@@ -325,11 +349,15 @@ impl<'a> Analyser<'a> {
                     .inverted(),
             ),
             ClauseKind::Data(action, items) => {
-                all.data.extend(
-                    self.data_items(items)?
-                        .into_iter()
-                        .map(|data| DataClause { action: data_action(*action), data }),
-                );
+                let action = data_action(*action);
+                let mapped = self.each(items, |this, item| {
+                    let all = this.data_items(std::slice::from_ref(item))?.into_iter();
+                    let (ast::DataItem::Designator(ast::Expr { span, .. })
+                    | ast::DataItem::Common(ast::Name { span, .. })) = item;
+                    Ok(all.map(|data| this.up_to_element(data, action, *span)).collect::<Vec<_>>())
+                })?;
+                all.data
+                    .extend(mapped.into_iter().flatten().map(|data| DataClause { action, data }));
             }
             ClauseKind::Private(items) => all.looping.private.extend(self.data_items(items)?),
             ClauseKind::FirstPrivate(items) => all.firstprivate.extend(self.data_items(items)?),

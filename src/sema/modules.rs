@@ -289,8 +289,9 @@ impl<'a> Analyser<'a> {
         let found = self.names.modules.get(key).copied();
         if found.is_none() && !self.definitions.has_cycle {
             let message = format!("module `{}` is not among the sources", name.text);
-            let diagnostic = Diagnostic::error("missing-module", name.span, message)
-                .with_hint("name the file that defines it on the command line");
+            let diagnostic = Diagnostic::error("missing-module", name.span, message).with_hint(
+                "name the file that defines it, or with `-I` the folder of its `.mod` file",
+            );
             let known = self.names.modules.keys().map(Key::as_str);
             let known = known.chain(LIBRARIES.iter().map(|(name, _)| *name));
             self.diagnostics.push(suggest(diagnostic, &name.key, known));

@@ -126,7 +126,7 @@ impl<'a> Nester<'a> {
             Item::Else(_) => Open::Construct("if"),
             Item::ElseWhere(_) => Open::Construct("where"),
             Item::Case(_) | Item::Guard(_) => Open::Construct("select"),
-            Item::EndDirective(kind) => Open::Region(spelling(kind)),
+            Item::EndDirective(kind) => Open::Region(region_of(spelling(kind))),
             _ => return false,
         };
         self.open.contains(&needs)
@@ -358,7 +358,7 @@ impl<'a> Nester<'a> {
         match directive.kind {
             DirectiveKind::Compute(_) | DirectiveKind::Data | DirectiveKind::HostData => {
                 *body = self.inside(Open::Region(name), Self::block);
-                match self.end_directive(&closers) {
+                match self.end_directive(|found| region_of(found) == name) {
                     Some(end) => body.extend(Some(end).filter(is_worth_keeping)),
                     None => {
                         self.unclosed(stmt.span, format!("this `{name}` has no `!$acc end {name}`"))
@@ -394,15 +394,21 @@ impl<'a> Nester<'a> {
             }
             _ => return,
         }
-        if let Some(end) = self.end_directive(&closers) {
+        if let Some(end) = self.end_directive(|found| closers.contains(&found)) {
             stmt.comments.absorb(end.comments);
         }
     }
 
-    fn end_directive(&mut self, names: &[&str]) -> Option<Stmt> {
-        let found = matches!(self.peek(Place::Body), Item::EndDirective(kind) if names.contains(&spelling(kind)));
+    fn end_directive(&mut self, closes: impl Fn(&str) -> bool) -> Option<Stmt> {
+        let found =
+            matches!(self.peek(Place::Body), Item::EndDirective(kind) if closes(spelling(kind)));
         found.then(|| self.advance().1)
     }
+}
+
+/// The region that a closing directive ends: nvfortran lets `end parallel loop` close `parallel`.
+fn region_of(closer: &str) -> &str {
+    closer.strip_suffix(" loop").unwrap_or(closer)
 }
 
 /// Whether the `Continue` made from a line like `end do` carries anything.

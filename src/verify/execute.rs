@@ -71,6 +71,10 @@ impl std::fmt::Display for Ending {
 }
 
 impl Execution {
+    pub fn is_cut_short(&self) -> bool {
+        matches!(self.ending, Ending::Timeout(_))
+    }
+
     /// The end of its stderr, to go under a message.
     pub fn last_words(&self) -> String {
         let lines: Vec<&str> = self.stderr.lines().filter(|line| !line.is_empty()).collect();
@@ -78,12 +82,22 @@ impl Execution {
     }
 }
 
+/// What a run is asked to write down.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Watch {
+    Nothing,
+    /// What its regions write.
+    Values,
+    /// That, which kernels ran, and on the cpu device, at many times the cost, the program's faults.
+    Everything,
+}
+
 impl Prepared {
-    /// Runs the executable `name` of this program. With `checks`, it also records and checks.
+    /// Runs the executable `name` of this program.
     pub fn execute(
         &self,
         name: &str,
-        checks: bool,
+        watch: Watch,
         variables: &[(&str, &str)],
     ) -> Result<Execution> {
         let scratch = tempfile::tempdir()?;
@@ -101,11 +115,11 @@ impl Prepared {
         command.stdin(if stdin.exists() { File::open(stdin)?.into() } else { Stdio::null() });
         command.env("FORTLIFT_CACHE", std::path::absolute(fortlift_rt::device::cache_folder())?);
         command.env("FORTLIFT_SEED", "1").envs(variables.iter().copied());
-        if checks {
-            command
-                .env("FORTLIFT_TRACE", at("trace"))
-                .env("FORTLIFT_CHECK", at("findings"))
-                .env("FORTLIFT_ASKED", at("asked"));
+        if watch >= Watch::Values {
+            command.env("FORTLIFT_TRACE", at("trace")).env("FORTLIFT_ASKED", at("asked"));
+        }
+        if watch == Watch::Everything {
+            command.env("FORTLIFT_CHECK", at("findings"));
         }
         let started = Instant::now();
         let mut child = command.spawn().map_err(|error| {

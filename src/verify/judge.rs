@@ -1,15 +1,16 @@
 //! Runs both sides and decides.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use fortlift_rt::device::nvrtc;
 use itertools::Itertools;
 
-use super::execute::{Ending, Execution};
+use super::execute::{Ending, Execution, Watch};
 use super::findings::Findings;
 use super::output::Expected;
-use super::trace::{Comparison, Divergence, Region};
+use super::trace::{Comparison, Divergence, Region, Trace};
 use super::{Prepared, Reference, RegionReport, RegionVerdict, Verdict, files};
 use crate::diagnostic::Severity;
 use crate::project::device::Device;
@@ -18,6 +19,11 @@ use crate::report::{Message, Position};
 
 const ORIGINAL_AT_FAULT: &str =
     "the fault is in the original program: a GPU build by any compiler may show it";
+
+/// Past this, checks cost more than compiling the kernels again without them.
+const SHORT_RUN: Duration = Duration::from_secs(3);
+/// A translation that takes this many times as long as the reference is taken to be stuck.
+const STUCK: u32 = 300;
 
 /// The runs of the reference.
 pub struct Baseline {
@@ -40,6 +46,23 @@ fn unverified(what: String) -> Stopped {
     Stopped { status: Status::MissingTool, messages: vec![message.with_hint(hint)] }
 }
 
+/// Why the output cannot be compared, if one side merely ran out of time.
+fn cut_short(reference: &Execution, translation: &Execution) -> Option<Message> {
+    let (side, run) = if reference.is_cut_short() {
+        ("reference", reference)
+    } else if translation.is_cut_short() && translation.took < STUCK * reference.took {
+        ("translation", translation)
+    } else {
+        return None;
+    };
+    let text = format!(
+        "the {side} {}, so the output is not verified\nWhat the regions wrote until then agrees",
+        run.ending
+    );
+    let message = Message::error("unfinished", Position::default(), text);
+    Some(message.with_hint("verify a smaller case, or allow more with `--timeout`"))
+}
+
 impl Prepared {
     pub fn require_reference(&self) -> Result<()> {
         match &self.plan.reference {
@@ -59,9 +82,11 @@ impl Prepared {
                 stdout: read(&self.folder.join(files::RECORDED))?,
                 ..Execution::default()
             },
-            _ => self.execute(files::REFERENCE, true, &[])?,
+            _ => self.execute(files::REFERENCE, Watch::Values, &[])?,
         };
-        if matches!(plain.ending, Ending::Signal(_) | Ending::Timeout(_) | Ending::Flood) {
+        if matches!(plain.ending, Ending::Signal(_) | Ending::Flood)
+            || (plain.is_cut_short() && plain.trace == Trace::default())
+        {
             Err(unverified(format!(
                 "the reference {}, so nothing was verified{}",
                 plain.ending,
@@ -81,9 +106,11 @@ impl Prepared {
         let mut messages = self.compile_kernels()?;
         let on =
             [("FORTLIFT_DEVICE", if gpu.is_some() { Device::Gpu } else { Device::Cpu }.word())];
-        let translation = self.execute(files::TRANSLATION, true, &on)?;
+        let translation = self.execute(files::TRANSLATION, Watch::Everything, &on)?;
+        // With the same checks, the recorder's kernels are already compiled.
+        let watch = if translation.took < SHORT_RUN { Watch::Everything } else { Watch::Values };
         let recorder =
-            plan.records_apart.then(|| self.execute(files::RECORDER, true, &on)).transpose()?;
+            plan.records_apart.then(|| self.execute(files::RECORDER, watch, &on)).transpose()?;
         let findings = Findings::parse(&translation.findings, plan);
         let blame = |cause: &Message| cause.clone().with_hint(ORIGINAL_AT_FAULT);
         messages.extend(findings.faults.iter().chain(&plan.faults).map(blame));
@@ -101,17 +128,19 @@ impl Prepared {
         };
         let mut differences =
             Differences { messages: Vec::new(), divergence: None, compared: BTreeMap::new() };
-        let mut is_widened = false;
+        let (mut is_widened, mut unfinished) = (false, None);
         match baseline {
             // A fault such as a subscript out of bounds is what kills the reference too.
             Err(_) if !findings.faults.is_empty() => {}
             baseline => {
                 let mut baseline = baseline?;
+                unfinished = cut_short(&baseline.plain, &translation);
                 let compare = |baseline: &Baseline| {
                     self.compare(baseline, &translation, recorder.as_ref(), &may_copy_poison)
                 };
-                let variant =
-                    |name| self.execute(files::REFERENCE, true, &[("FORTLIFT_VARIANT", name)]);
+                let variant = |name| {
+                    self.execute(files::REFERENCE, Watch::Values, &[("FORTLIFT_VARIANT", name)])
+                };
                 differences = compare(&baseline);
                 if !differences.messages.is_empty() && baseline.plain.asked {
                     baseline.elsewhere = Some(variant("elsewhere")?);
@@ -119,7 +148,7 @@ impl Prepared {
                 }
                 if !differences.messages.is_empty()
                     && plan.reference == Reference::Gfortran
-                    && translation.ending == baseline.plain.ending
+                    && (translation.ending == baseline.plain.ending || unfinished.is_some())
                 {
                     baseline.perturbed = vec![variant("up")?, variant("down")?];
                     differences = compare(&baseline);
@@ -131,20 +160,26 @@ impl Prepared {
             const SHOWN_CAUSES: usize = 3;
             messages.extend(findings.suspicions.iter().take(SHOWN_CAUSES).map(blame));
             if messages.is_empty() {
-                let first = &mut differences.messages[0];
-                first.hint.get_or_insert_with(|| match gpu {
-                    Some(_) => {
-                        "`--device cpu` also looks for faults in the original program".to_owned()
+                let is_unset = differences.divergence.as_ref().is_some_and(|found| found.is_unset);
+                let hint = match gpu {
+                    Some(_) => "`--device cpu` also looks for faults in the original program",
+                    None if is_unset => {
+                        "new device memory holds this NaN: the program uses device data that it never set"
                     }
                     None => {
                         "no fault was found in the original: suspect the translation, unless the program relies on separate device memory"
-                            .to_owned()
                     }
-                });
+                };
+                differences.messages[0].hint.get_or_insert_with(|| hint.to_owned());
             }
         }
         messages.append(&mut differences.messages);
-        let status = if messages.is_empty() { Status::Passed } else { Status::Failed };
+        let status = match unfinished {
+            _ if !messages.is_empty() => Status::Failed,
+            Some(_) => Status::MissingTool,
+            None => Status::Passed,
+        };
+        messages.extend(unfinished.filter(|_| status != Status::Failed));
         let regions = plan
             .regions
             .iter()
@@ -212,8 +247,16 @@ impl Prepared {
             )
         };
         let mut messages: Vec<Message> = divergence.iter().map(located).collect();
-        if translation.ending != reference.ending {
+        let is_partial = cut_short(reference, translation).is_some();
+        let has_crashed = translation.ending != Ending::Success && !translation.is_cut_short();
+        if translation.ending != reference.ending && (!is_partial || has_crashed) {
             messages.push(self.ending_differs(translation, reference));
+        }
+        if is_partial
+            || translation.is_cut_short()
+            || (has_crashed && reference.ending == Ending::Success)
+        {
+            return Differences { messages, divergence, compared };
         }
         let differs = |what: &str, of: &dyn Fn(&Execution) -> Option<&[u8]>| {
             let difference = match (of(reference), of(translation)) {
@@ -260,6 +303,7 @@ impl Prepared {
         match located {
             Some((position, error)) => {
                 Message::error("run-time-error", position, format!("{error}\n{endings}"))
+                    .with_hint("gfortran does not check for this: unless a wrong value led here, the fault is in the original program")
             }
             None => Message::error(
                 "status-differs",

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use execute::Ending;
+pub use execute::{Ending, Watch};
 pub use findings::KernelRun;
 pub use prepare::Staging;
 pub use trace::Divergence;

@@ -54,7 +54,7 @@ impl Staging {
         ensure!(full.main.is_some(), "the sources hold no main program");
         let program =
             session.transform(full.clone()).ok_or_else(|| Stopped::rejecting(&session))?;
-        let warnings = Message::all(&session.diagnostics, &session.sources);
+        let warnings = job.warnings_of(&session);
         let faults = Message::all(&missing_waits(&full), &session.sources);
         let generated = session.emit(&program);
         let shipped = match project {
@@ -153,7 +153,7 @@ impl Staging {
             shipped,
             traced,
             sources: session.sources,
-            link_flags: job.config.link_flags()?,
+            link_flags: job.link_flags(&full)?,
         })
     }
 

@@ -23,7 +23,7 @@ use crate::memory::{Category, TypeInfo};
 /// Larger mirrors get only their bounds checked.
 const MOST_CELLS: usize = 1 << 23;
 /// After this many loads and stores, only bounds are checked.
-const MOST_ACCESSES: u64 = 200_000_000;
+const MOST_ACCESSES: u64 = 100_000_000;
 
 /// Who made an access. Accesses are unordered if their groups (iterations or blocks) differ, or
 /// if they come from different members of one group with no meeting between.
@@ -116,6 +116,10 @@ impl Checks {
             thread: Cell::new(std::ptr::null()),
             state: RefCell::default(),
         })))
+    }
+
+    pub(super) fn watches_accesses(&self) -> bool {
+        self.state.borrow().accesses < MOST_ACCESSES
     }
 
     pub(super) fn observe(&self, thread: *const Thread) {
@@ -442,7 +446,12 @@ pub(super) extern "C" fn access(address: usize, bytes: usize, is_store: bool) {
     if state.accesses >= MOST_ACCESSES {
         if state.accesses == MOST_ACCESSES {
             state.tracked.clear();
-            checks.report("note", "sampled", None, "from here on only bounds were checked");
+            checks.report(
+                "note",
+                "sampled",
+                None,
+                "the run is long, so from here on only subscripts were checked for faults",
+            );
         }
         return;
     }

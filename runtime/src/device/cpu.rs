@@ -44,7 +44,8 @@ const MEMORY_BYTES: usize = 16 << 30;
 pub(super) struct Cpu {
     context: Context,
     thread: *mut Thread,
-    entries: RefCell<FxHashMap<usize, Entry>>,
+    /// By kernel, and whether its loads and stores are watched.
+    entries: RefCell<FxHashMap<(usize, bool), Entry>>,
     checks: Option<&'static Checks>,
     started: Instant,
     allocated: Cell<usize>,
@@ -96,13 +97,14 @@ impl Cpu {
     }
 
     fn entry(&self, kernel: &'static Kernel) -> Entry {
-        if !self.entries.borrow().contains_key(&kernel.key()) {
-            self.load(kernel.file).unwrap_or_else(|error| fail(error));
+        let key = (kernel.key(), self.checks.is_some_and(Checks::watches_accesses));
+        if !self.entries.borrow().contains_key(&key) {
+            self.load(kernel.file, key.1).unwrap_or_else(|error| fail(error));
         }
-        self.entries.borrow()[&kernel.key()]
+        self.entries.borrow()[&key]
     }
 
-    fn load(&self, file: &KernelFile) -> Result<(), String> {
+    fn load(&self, file: &KernelFile, is_watched: bool) -> Result<(), String> {
         let mut source = format!("{HEADER}\n#line 1 \"{}\"\n", file.name);
         source += &file.text.replace("#include \"fortlift.cuh\"", "");
         for (number, kernel) in file.kernels.iter().enumerate() {
@@ -116,9 +118,8 @@ impl Cpu {
         let team = format!("-DFORTLIFT_TEAM={}", grid::forced_team());
         let mut flags = vec!["-std=c++20", "-O1", "-fPIC", "-w", "-fwrapv", "-ffp-contract=off"];
         flags.extend(["-fno-strict-aliasing", "-fno-exceptions", "-fno-math-errno", &team]);
-        if self.checks.is_some() {
-            flags.extend(["-DFORTLIFT_CHECK", "-fsanitize=thread"]);
-        }
+        flags.extend(self.checks.map(|_| "-DFORTLIFT_CHECK"));
+        flags.extend(["-DFORTLIFT_WATCH", "-fsanitize=thread"].iter().filter(|_| is_watched));
         let key = [env::consts::ARCH, &flags.join(" "), &source];
         let library = built_file(&key, "so", |path| build(file.name, &source, &flags, path))?;
         // SAFETY: this is the library just built, whose symbols have the types in `platform.cuh`.
@@ -134,7 +135,7 @@ impl Cpu {
             for (number, kernel) in file.kernels.iter().enumerate() {
                 let entry =
                     std::mem::transmute::<*mut u8, Entry>(symbol(&format!("entry{number}"))?);
-                self.entries.borrow_mut().insert(kernel.key(), entry);
+                self.entries.borrow_mut().insert((kernel.key(), is_watched), entry);
             }
             std::mem::forget(library);
         }

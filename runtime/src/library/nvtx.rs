@@ -1,6 +1,6 @@
 //! The `nvtx` module. As in NVTX itself, a range does nothing when no library is there to take it.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_void};
 use std::sync::LazyLock;
 
 use libloading::{Library, Symbol};
@@ -26,17 +26,37 @@ fn c_string(name: &Text) -> CString {
     CString::new(name.to_trimmed_string().replace('\0', "")).unwrap_or_default()
 }
 
-pub fn nvtx_start_range(name: &Text, _colour: Option<i32>) {
-    // SAFETY: this is the function's type, and the string outlives the call.
-    unsafe {
-        function::<unsafe extern "C" fn(*const c_char) -> i32>("nvtxRangePushA")
-            .map(|push| push(c_string(name).as_ptr()))
+/// Defines a C function of NVTX for programs that declare it themselves, as most older ones do.
+macro_rules! exported {
+    ($name:ident($($argument:ident: $type:ty)?)) => {
+        /// # Safety
+        /// The argument must be as NVTX requires.
+        // SAFETY: the symbol is NVTX's own, with its type and its meaning.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type)?) -> i32 {
+            // SAFETY: this is the function's type, and the caller answers for the argument.
+            unsafe {
+                function::<unsafe extern "C" fn($($type)?) -> i32>(stringify!($name))
+                    .map_or(0, |real| real($($argument)?))
+            }
+        }
     };
+}
+exported!(nvtxRangePushA(name: *const c_char));
+exported!(nvtxRangePushEx(event: *const c_void));
+exported!(nvtxRangePop());
+
+/// The symbols of those functions.
+pub const C_FUNCTIONS: [&str; 3] = ["nvtxRangePushA", "nvtxRangePushEx", "nvtxRangePop"];
+
+pub fn nvtx_start_range(name: &Text, _colour: Option<i32>) {
+    // SAFETY: the string outlives the call.
+    unsafe { nvtxRangePushA(c_string(name).as_ptr()) };
 }
 
 pub fn nvtx_end_range() {
-    // SAFETY: this is the function's type.
-    unsafe { function::<unsafe extern "C" fn() -> i32>("nvtxRangePop").map(|pop| pop()) };
+    // SAFETY: it takes no argument.
+    unsafe { nvtxRangePop() };
 }
 
 pub fn nvtx_open_range(name: &Text) -> i64 {

@@ -146,7 +146,7 @@ module cudafor
       character(*), intent(out) :: text
     end subroutine
   end interface
-  private :: cuda_kernel_resources, cuda_hint, cuda_device_name, cuda_error_text, attribute
+  private :: cuda_kernel_resources, cuda_hint, cuda_device_name, cuda_error_text, attribute, cuda_no_peer
 
   interface cudaThreadSynchronize
     procedure cudaDeviceSynchronize
@@ -216,6 +216,12 @@ module cudafor
   end interface
   interface cudaHostUnregister
     procedure cuda_hint
+  end interface
+  interface cudaDeviceEnablePeerAccess
+    procedure cuda_no_peer
+  end interface
+  interface cudaDeviceDisablePeerAccess
+    procedure cuda_no_peer
   end interface
   interface cudaProfilerStart
     procedure cuda_hint
@@ -424,6 +430,12 @@ contains
     attr%maxDynamicSharedSizeBytes = attribute(97) - int(attr%sharedSizeBytes)
     attr%binaryVersion = 10*attribute(75) + attribute(76)
     attr%ptxVersion = attr%binaryVersion
+  end function
+
+  integer function cuda_no_peer(peer, flags)
+    integer, intent(in) :: peer
+    integer, intent(in), optional :: flags
+    cuda_no_peer = cudaErrorInvalidDevice
   end function
 
   integer function attribute(number)

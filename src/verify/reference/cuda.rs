@@ -15,7 +15,7 @@ use crate::syntax::draft::{Draft, names};
 const DEVICE_NAMES: &str = "threadidx blockidx blockdim griddim warpsize syncthreads syncwarp \
     syncthreads_and syncthreads_or syncthreads_count threadfence threadfence_block \
     threadfence_system ballot ballot_sync activemask anythread allthreads any_sync all_sync \
-    match_any_sync rsqrt rsqrtf sinpi cospi fma fmaf sincos sincosf";
+    match_any_sync rsqrt rsqrtf sinpi cospi fma fmaf sincos sincosf clock64";
 /// The same for any code, since loops under a directive are device code too.
 const COMMON_NAMES: &str = "dim3 atomicadd atomicsub atomicmax atomicmin atomicexch atomiccas \
     atomicand atomicor atomicxor atomicinc atomicdec";

@@ -5,6 +5,7 @@
 
 mod cuda;
 mod generics;
+mod libraries;
 mod rewrite;
 
 use std::collections::BTreeSet;
@@ -31,12 +32,13 @@ macro_rules! support {
 }
 
 /// In the order in which they compile.
-const SUPPORT: [(&str, &str); 10] = [
+const SUPPORT: [(&str, &str); 11] = [
     support!("common.F90"),
     support!("openacc.F90"),
     support!("device_numeric.inc"),
     support!("device.F90"),
     support!("cudafor.F90"),
+    support!("nvtx.F90"),
     support!("curand_device.F90"),
     support!("environment.c"),
     support!("memory.c"),
@@ -132,12 +134,7 @@ pub fn build(
         None => gfortran(job, original, sites, &order, scratch.path())?,
     };
     compiler.current_dir(scratch.path()).arg("-o").arg(std::path::absolute(executable)?);
-    Ok(tools::output(compiler.args(job.config.link_flags()?))?.map(drop))
-}
-
-fn include_flags(job: &Job) -> Result<BTreeSet<String>> {
-    let folders = job.inputs.iter().flat_map(|input| &input.options.include_folders);
-    folders.map(|folder| Ok(format!("-I{}", std::path::absolute(folder)?.display()))).collect()
+    Ok(tools::output(compiler.args(job.link_flags(original.program)?))?.map(drop))
 }
 
 /// The user's own command, on the untouched files.
@@ -152,12 +149,7 @@ fn users_compiler(command: &str, job: &Job, order: &[usize]) -> Result<Command> 
     if flags.is_empty() && program.ends_with("nvfortran") {
         compiler.args(["-acc", "-cuda"]);
     }
-    let defines: BTreeSet<&String> =
-        job.inputs.iter().flat_map(|input| &input.options.defines).collect();
-    compiler
-        .args(flags)
-        .args(defines.iter().map(|define| format!("-D{define}")))
-        .args(include_flags(job)?);
+    compiler.args(flags).args(job.c_flags()?);
     for &index in order {
         compiler.arg(std::path::absolute(&job.inputs[index].path)?);
     }
@@ -177,7 +169,7 @@ fn gfortran(
         original.sources.files().any(|file| original.sources.path(file).ends_with("mpif.h"));
     let uses_mpi = includes_mpi || used.contains("mpi") || used.contains("mpi_f08");
     let mut compiler = if uses_mpi { tools::mpifort() } else { tools::gfortran() };
-    compiler.args(FLAGS).arg("-I").arg(&support).args(include_flags(job)?);
+    compiler.args(FLAGS).arg("-I").arg(&support).args(job.c_flags()?);
     let kinds = job.config.sema_options()?;
     if kinds.real_kind == 8 {
         compiler.args(["-fdefault-real-8", "-fdefault-double-8"]);

@@ -1,6 +1,6 @@
 //! The text that gfortran compiles: the logical lines of each file, with a few changed.
 
-use super::{Original, cuda, generics};
+use super::{Original, cuda, generics, libraries};
 use crate::source::Sources;
 use crate::syntax::draft::Draft;
 use crate::verify::trace::Site;
@@ -10,11 +10,11 @@ pub fn files(original: &Original, sites: &[Site]) -> Vec<Vec<u8>> {
     let mut drafts: Vec<Draft> = original.files.iter().map(Draft::new).collect();
     for draft in &mut drafts {
         for unit in &draft.file.units {
-            let statement =
-                "use fortlift_common, only: fortlift_trace_value, operator(==), operator(/=)";
+            let statement = "use fortlift_common, only: fortlift_trace_value, fortlift_ignored, operator(==), operator(/=)";
             draft.add_use(unit, statement.to_owned());
         }
     }
+    libraries::rewrite(&mut drafts, original.program);
     generics::separate(&mut drafts, original.program);
     cuda::rewrite(&mut drafts);
     for site in sites {

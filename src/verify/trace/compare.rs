@@ -121,6 +121,8 @@ pub struct Divergence {
     pub expected: String,
     pub found: String,
     pub ulps: Option<u64>,
+    /// The value is the one that the cpu device puts into new memory.
+    pub is_unset: bool,
     pub differing: usize,
     pub compared: usize,
     /// Where the differences lie along the first two dimensions: rows of counts.
@@ -222,6 +224,7 @@ impl Comparison<'_> {
             expected,
             found,
             ulps: None,
+            is_unset: false,
             differing: 1,
             compared: 1,
             picture: Vec::new(),
@@ -287,6 +290,7 @@ impl Comparison<'_> {
         let subscripts = |index: usize| found.subscripts(index * size / found.element_bytes);
         Err(Box::new(Divergence {
             ulps: element.ulps(want, got),
+            is_unset: element.real(got).is_some() && got.iter().all(|&byte| byte == POISON),
             differing: wrong.len(),
             compared,
             picture: picture(&found.bounds, wrong.iter().map(|wrong| subscripts(wrong.0))),

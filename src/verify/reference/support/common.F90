@@ -4,6 +4,8 @@ module fortlift_common
   use iso_c_binding
   implicit none
 
+  integer :: fortlift_ignored
+
   ! nvfortran compares logicals with == and /=.
   interface operator(==)
     module procedure same

@@ -8,7 +8,7 @@ module cudafor
   use fortlift_common, only: fortlift_elsewhere, fortlift_seconds
   use fortlift_device, only: dim3, fortlift_last_error
   implicit none
-  private :: succeed, set_zero, set_version, copy, copy_peer, copy_2d, fill, default_stream
+  private :: succeed, no_peer, set_zero, set_version, copy, copy_peer, copy_2d, fill, default_stream
 
   integer, parameter :: cuda_stream_kind = 8, cuda_count_kind = 8, cuda_event_kind = 8
   integer, parameter :: cudaSuccess = 0, cudaErrorInvalidValue = 1, cudaErrorMemoryAllocation = 2
@@ -27,6 +27,11 @@ module cudafor
   integer, parameter :: cudaComputeModeDefault = 0, cudaComputeModeExclusive = 1
   integer, parameter :: cudaComputeModeProhibited = 2, cudaComputeModeExclusiveProcess = 3
   integer(8), parameter :: cudaStreamLegacy = 1, cudaStreamPerThread = 2
+  integer, parameter :: cudaDevAttrMaxThreadsPerBlock = 1, cudaDevAttrMaxSharedMemoryPerBlock = 8
+  integer, parameter :: cudaDevAttrWarpSize = 10, cudaDevAttrClockRate = 13, cudaDevAttrMultiProcessorCount = 16
+  integer, parameter :: cudaDevAttrMemoryClockRate = 36, cudaDevAttrGlobalMemoryBusWidth = 37
+  integer, parameter :: cudaDevAttrMaxThreadsPerMultiProcessor = 39, cudaDevAttrComputeCapabilityMajor = 75
+  integer, parameter :: cudaDevAttrComputeCapabilityMinor = 76, cudaDevAttrMaxSharedMemoryPerBlockOptin = 97
   integer(8) :: default_stream = 0
 
   type cudaEvent
@@ -45,6 +50,12 @@ module cudafor
     integer :: managedMemory = 1, concurrentManagedAccess = 1, cooperativeLaunch = 1, unifiedAddressing = 1
     integer :: canMapHostMemory = 1, computeMode = 0, kernelExecTimeoutEnabled = 0
     integer :: pciBusID = 0, pciDeviceID = 0, pciDomainID = 0, singleToDoublePrecisionPerfRatio = 2
+  end type
+
+  type cudaFuncAttributes
+    integer(8) :: sharedSizeBytes = 0, constSizeBytes = 0, localSizeBytes = 0
+    integer :: maxThreadsPerBlock = 1024, numRegs = 16, ptxVersion = 80, binaryVersion = 80
+    integer :: maxDynamicSharedSizeBytes = 49152
   end type
 
   ! The C functions leave out the trailing arguments that mean nothing here.
@@ -106,6 +117,9 @@ module cudafor
   ALIAS(cudaMemAdvise, succeed)
   ALIAS(cudaHostRegister, succeed)
   ALIAS(cudaHostUnregister, succeed)
+  ALIAS(cudaDeviceEnablePeerAccess, no_peer)
+  ALIAS(cudaDeviceDisablePeerAccess, no_peer)
+  ALIAS(cudaFuncSetSharedMemConfig, cudaFuncSetCacheConfig)
   ALIAS(cudaProfilerStart, succeed)
   ALIAS(cudaProfilerStop, succeed)
 contains
@@ -117,6 +131,11 @@ contains
   integer function succeed(a, b, c, d, stream, flags)
     ANY, optional :: a, b, c, d, stream, flags
     succeed = cudaSuccess
+  end function
+
+  integer function no_peer(peer, flags)
+    ANY, optional :: peer, flags
+    no_peer = cudaErrorInvalidDevice
   end function
 
   integer function set_zero(stream, flags, priority)
@@ -194,6 +213,38 @@ contains
     cudaGetDeviceProperties = cudaSuccess
   end function
 
+  integer function cudaDeviceGetAttribute(value, attr, device) result(status)
+    integer, intent(out) :: value
+    integer, intent(in) :: attr, device
+    type(cudaDeviceProp) :: prop
+    status = cudaGetDeviceProperties(prop, device)
+    select case (attr)
+    case (cudaDevAttrMaxThreadsPerBlock); value = prop%maxThreadsPerBlock
+    case (cudaDevAttrMaxSharedMemoryPerBlock); value = prop%sharedMemPerBlock
+    case (cudaDevAttrWarpSize); value = prop%warpSize
+    case (cudaDevAttrMultiProcessorCount); value = prop%multiProcessorCount
+    case (cudaDevAttrMaxThreadsPerMultiProcessor); value = prop%maxThreadsPerMultiProcessor
+    case (cudaDevAttrComputeCapabilityMajor); value = prop%major
+    case (cudaDevAttrComputeCapabilityMinor); value = prop%minor
+    case (cudaDevAttrMaxSharedMemoryPerBlockOptin); value = prop%sharedMemPerBlockOptin
+    case default; value = prop%memoryBusWidth
+    end select
+  end function
+
+  integer function cudaDeviceCanAccessPeer(can, device, peer) result(status)
+    integer, intent(out) :: can
+    integer, intent(in) :: device, peer
+    can = 0
+    status = cudaSetDevice(max(device, peer))
+  end function
+
+  integer function cudaFuncGetAttributes(attr, func) result(status)
+    type(cudaFuncAttributes), intent(out) :: attr
+    external :: func
+    if (fortlift_elsewhere() == 1) attr = cudaFuncAttributes(8, 8, 8, 512, 40, 90, 90, 232448)
+    status = cudaSuccess
+  end function
+
   integer function cudaMemGetInfo(free, total)
     integer(cuda_count_kind), intent(out) :: free, total
     total = 2_8**33*(1 + 2*fortlift_elsewhere())
@@ -236,32 +287,6 @@ contains
 end module
 
 module cudadevice
-end module
-
-module nvtx
-  implicit none
-  ALIAS(nvtxRangePush, nvtxStartRange)
-  ALIAS(nvtxRangePop, nvtxEndRange)
-  type nvtxRangeId
-    integer(8) :: id = 0
-  end type
-contains
-  type(nvtxRangeId) function nvtxRangeStart(name)
-    character(*), intent(in) :: name
-    nvtxRangeStart = nvtxRangeId()
-  end function
-
-  subroutine nvtxRangeEnd(id)
-    type(nvtxRangeId), intent(in) :: id
-  end subroutine
-
-  subroutine nvtxStartRange(name, id)
-    character(*), intent(in) :: name
-    integer, intent(in), optional :: id
-  end subroutine
-
-  subroutine nvtxEndRange()
-  end subroutine
 end module
 
 module cooperative_groups

@@ -292,6 +292,25 @@ contains
     end do
   end function
 
+  elemental integer(8) function cuda__brevll(bits)
+    integer(8), intent(in) :: bits
+    cuda__brevll = dshiftl(int(cuda__brev(int(bits)), 8), shiftl(int(cuda__brev(int(shiftr(bits, 32))), 8), 32), 32)
+  end function
+
+  elemental integer function cuda__mul24(i, j)
+    integer, intent(in) :: i, j
+    cuda__mul24 = int(int(shifta(shiftl(i, 8), 8), 8)*shifta(shiftl(j, 8), 8))
+  end function
+
+  elemental integer function cuda__mulhi(i, j)
+    integer, intent(in) :: i, j
+    cuda__mulhi = int(shifta(int(i, 8)*j, 32))
+  end function
+
+  integer(8) function clock64()
+    call system_clock(clock64)
+  end function
+
   subroutine nothing()
   end subroutine
 end module

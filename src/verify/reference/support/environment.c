@@ -97,6 +97,11 @@ double fortlift_seconds(void) {
   return now.tv_sec + 1e-9 * now.tv_nsec + 1e-6 * skew(&start);
 }
 
+/* For programs that declare NVTX's C functions themselves. */
+__attribute__((weak)) int nvtxRangePushA(const char *name) { return 0; }
+__attribute__((weak)) int nvtxRangePushEx(const void *event) { return 0; }
+__attribute__((weak)) int nvtxRangePop(void) { return 0; }
+
 double mpi_wtime_(void) { return fortlift_seconds(); }
 
 /* Records a variable before or after a region, as the runtime's `library::fortlift_trace` does. */

@@ -67,6 +67,7 @@ module openacc
   ALIAS(acc_is_present, yes)
   ALIAS(acc_async_test, yes)
   ALIAS(acc_async_test_all, yes)
+  ALIAS(acc_get_device, acc_get_device_type)
 contains
   subroutine nothing(a, len, async)
     ANY, optional :: a, len, async

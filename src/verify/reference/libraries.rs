@@ -1,0 +1,84 @@
+//! Uses of the compiler's own procedures that nvfortran takes and gfortran does not.
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
+
+use crate::analysis::walk_calls;
+use crate::ir::{self, ModuleKind, Program};
+use crate::source::is_name_byte;
+use crate::syntax::ast::{Declaration, StmtKind};
+use crate::syntax::draft::{Draft, names};
+
+/// Functions that programs declare as external, or with another kind, and gfortran has built in.
+const BUILT_IN: [&str; 7] = ["rand", "irand", "etime", "dtime", "second", "secnds", "system"];
+
+pub fn rewrite(drafts: &mut [Draft], program: &Program) {
+    let is_library = |call: &ir::Call| {
+        program[program[program.interface(&call.callee)].module].kind == ModuleKind::Library
+    };
+    let (mut called, mut discarded) = (FxHashSet::<&str>::default(), FxHashSet::default());
+    for procedure in program.procedures.values() {
+        walk_calls(&procedure.body, &mut |call| {
+            let name = &*program[program.interface(&call.callee)].name;
+            called.extend(BUILT_IN.iter().filter(|known| **known == name && is_library(call)));
+        });
+        ir::walk_statements(&procedure.body, &mut |stmt| {
+            if let ir::StmtKind::Assign { target, value } = &stmt.kind
+                && target.whole().is_some_and(|target| program[target].attributes.temporary)
+                && matches!(&value.kind, ir::ExprKind::Call(call) if is_library(call))
+            {
+                discarded.insert((stmt.span.file, stmt.span.line));
+            }
+        });
+    }
+    for draft in drafts {
+        for unit in draft.file.all_units() {
+            let calls = |draft: &Draft, name: &str| {
+                Draft::lines_of(unit).map(|line| draft.text(line)).any(|text| {
+                    names(text).any(|(at, found)| {
+                        found.eq_ignore_ascii_case(name.as_bytes())
+                            && text[at + found.len()..].trim_ascii_start().starts_with(b"(")
+                    })
+                })
+            };
+            for stmt in unit.statements() {
+                match &stmt.kind {
+                    StmtKind::Call { .. }
+                        if discarded.contains(&(stmt.span.file, stmt.span.line)) =>
+                    {
+                        draft.replace(stmt.first, as_assignment(draft.text(stmt.first)));
+                    }
+                    StmtKind::Declare(declaration) => {
+                        let (Declaration::Variables { entities, .. }
+                        | Declaration::Attributes { entities, .. }) = &**declaration
+                        else {
+                            continue;
+                        };
+                        for entity in entities.iter().filter(|entity| entity.shape.is_none()) {
+                            let key = &*entity.name.key;
+                            if called.contains(key) && calls(draft, key) {
+                                draft.rename(stmt.first, |name| {
+                                    name.eq_ignore_ascii_case(key.as_bytes())
+                                        .then(|| format!("fortlift_{key}").into())
+                                });
+                            }
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+/// `call f` becomes `fortlift_ignored = f()`, after any one-line `if`.
+fn as_assignment(text: &[u8]) -> Vec<u8> {
+    let starts_call = |&(at, name): &(usize, &[u8])| {
+        name.to_ascii_lowercase().starts_with(b"call")
+            && matches!(text[..at].trim_ascii().last(), None | Some(b')'))
+    };
+    let Some((at, _)) = names(text).find(starts_call) else { return text.to_vec() };
+    let callee = text[at + "call".len()..].trim();
+    let brackets: &[u8] = if callee.iter().copied().all(is_name_byte) { b"()" } else { b"" };
+    [&text[..at], b"fortlift_ignored = ", callee, brackets].concat()
+}
