@@ -52,7 +52,7 @@ impl Session {
         // These are about the whole program, so the first file to show them is enough.
         let mut said = FxHashSet::default();
         found.retain(|found| {
-            !matches!(found.code, "openmp" | "not-cuda") || said.insert(found.code)
+            !matches!(found.code, "openmp" | "not-cuda" | "not-stdpar") || said.insert(found.code)
         });
         let failed = found.iter().any(|found| found.severity == Severity::Error);
         self.diagnostics.extend(found);

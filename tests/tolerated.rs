@@ -107,3 +107,31 @@ fn the_reference_takes_what_nvfortran_takes() {
     assert!(finished.stderr.contains("element-in-clause"), "{}", finished.stderr);
     folder.fortlift("verify p.f90").with_status(0);
 }
+
+#[test]
+fn stdpar_runs_do_concurrent_on_the_device() {
+    let program = "implicit none
+real :: a(4, 3), t, total
+a = 1
+total = 0
+!$acc enter data copyin(a)
+do concurrent (integer :: j = 1:3) local(t)
+  do concurrent (integer :: i = 1:4)
+    t = i * j
+    a(i, j) = a(i, j) + t
+  end do
+end do
+do concurrent (integer :: i = 1:4, j = 1:3) reduce(+:total)
+  total = total + a(i, j)
+end do
+!$acc exit data copyout(a)
+print '(2f5.1)', a(4, 3), total
+end
+";
+    let folder = common::Folder::with(&[("p.f90", program)]);
+    assert_eq!(folder.fortlift("run p.f90 --stdpar").with_status(0).stdout, " 13.0 72.0\n");
+    let verified = folder.fortlift("verify p.f90 --stdpar").with_status(0).stdout;
+    assert_eq!(verified.matches("  agrees  ").count(), 2, "{verified}");
+    let warnings = folder.fortlift("check p.f90").with_status(0).stderr;
+    assert_eq!(warnings.matches("not-stdpar").count(), 1, "{warnings}");
+}

@@ -46,6 +46,9 @@ pub struct SourceFlags {
     /// Let kernels take host arrays, as nvfortran's -gpu=managed does.
     #[arg(long)]
     managed: bool,
+    /// Run `do concurrent` loops on the device, as nvfortran's -stdpar does.
+    #[arg(long)]
+    stdpar: bool,
     /// Preprocess every file.
     #[arg(long)]
     preprocess: bool,
@@ -100,6 +103,7 @@ impl SourceFlags {
         config.program = self.program.or(config.program);
         config.compile_commands = self.compile_commands.or(config.compile_commands);
         config.cuda |= self.cuda;
+        config.stdpar |= self.stdpar;
         config.managed |= self.managed;
         config.preprocess |= self.preprocess;
         let has_sources = !config.sources.is_empty() || config.compile_commands.is_some();

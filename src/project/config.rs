@@ -31,6 +31,7 @@ pub struct Config {
     pub fixed_width: Option<usize>,
     pub cuda: bool,
     pub managed: bool,
+    pub stdpar: bool,
     pub preprocess: bool,
     pub real_kind: Option<u8>,
     pub integer_kind: Option<u8>,
@@ -114,7 +115,11 @@ impl Config {
     }
 
     pub fn sema_options(&self) -> Result<sema::Options> {
-        let mut options = sema::Options { is_managed: self.managed, ..Default::default() };
+        let mut options = sema::Options {
+            is_managed: self.managed,
+            is_stdpar: self.stdpar,
+            ..Default::default()
+        };
         options.real_kind = self.real_kind.unwrap_or(options.real_kind);
         options.integer_kind = self.integer_kind.unwrap_or(options.integer_kind);
         let valid =
@@ -172,6 +177,7 @@ impl Config {
                 _ if word.starts_with("-gpu=") || word.starts_with("-ta=") => {
                     self.managed |= word.contains("managed") || word.contains("unified")
                 }
+                "-stdpar" | "-stdpar=gpu" => self.stdpar = true,
                 "-i8" | "-fdefault-integer-8" => self.integer_kind = self.integer_kind.or(Some(8)),
                 _ => {}
             }

@@ -220,6 +220,34 @@ impl<'a> Analyser<'a> {
         }
     }
 
+    /// A loop with no directive.
+    pub(super) fn plain_loop(&mut self, source: &'a ast::Do, span: Span) -> Checked<StmtKind> {
+        let is_pure = |id| {
+            let Procedure { pure, elemental, .. } = self.program[id];
+            pure || elemental
+        };
+        let may_launch = matches!(source.control, ast::DoControl::Concurrent(_))
+            && !(self.in_device_code()
+                || self.in_routine()
+                || self.procedure().is_some_and(is_pure));
+        if may_launch && self.options.is_stdpar {
+            let region = self.region(ComputeKind::Parallel, Clauses::default(), |this| {
+                Ok(vec![Stmt::new(
+                    this.do_loop(source, Some(LoopDirective::default()), span)?,
+                    span,
+                )])
+            })?;
+            return Ok(StmtKind::Device(Box::new(region)));
+        } else if may_launch && self.has_data_directives {
+            let message =
+                "`do concurrent` outside a compute region runs on the host, with the host's data";
+            let warning = Diagnostic::new(Severity::Warning, "not-stdpar", span, message);
+            self.diagnostics
+                .push(warning.with_hint("pass `--stdpar` if the program is built with `-stdpar`"));
+        }
+        self.do_loop(source, None, span)
+    }
+
     fn in_routine(&self) -> bool {
         self.procedure().is_some_and(|id| matches!(self.program[id].target, Target::Routine(_)))
     }

@@ -31,12 +31,13 @@ mod types;
 
 use std::rc::Rc;
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
-use crate::source::{Sources, Span};
+use crate::source::{LineKind, Sources, Span};
 use crate::syntax::ast;
 use scope::{Scope, ScopeId};
 
@@ -48,11 +49,13 @@ pub struct Options {
     pub integer_kind: u8,
     /// Whether kernels may be given host data, as under `-gpu=managed` and `-gpu=unified`.
     pub is_managed: bool,
+    /// Whether `do concurrent` is a compute region by itself, as under `-stdpar`.
+    pub is_stdpar: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { real_kind: 4, integer_kind: 4, is_managed: false }
+        Self { real_kind: 4, integer_kind: 4, is_managed: false, is_stdpar: false }
     }
 }
 
@@ -67,6 +70,9 @@ pub fn analyse(
         program: Program::default(),
         diagnostics,
         options: *options,
+        has_data_directives: files.iter().flat_map(|file| &file.lines).any(|line| {
+            line.kind == LineKind::Acc && line.text.to_ascii_lowercase().contains_str("data")
+        }),
         scopes: Vec::new(),
         scope: 0,
         names: Default::default(),
@@ -99,6 +105,7 @@ struct Analyser<'a> {
     program: Program,
     diagnostics: Vec<Diagnostic>,
     options: Options,
+    has_data_directives: bool,
     scopes: Vec<Scope<'a>>,
     /// Where names are being looked up.
     scope: ScopeId,

@@ -235,7 +235,7 @@ impl<'a> Analyser<'a> {
             Syntax::If { name, arms, otherwise } => {
                 return self.if_construct(name.as_ref(), arms, otherwise.as_ref(), span);
             }
-            Syntax::Do(looped) => return self.do_loop(looped, None, span),
+            Syntax::Do(looped) => return self.plain_loop(looped, span),
             Syntax::SelectCase { name, selector, cases } => {
                 return self.select_case(name.as_ref(), selector, cases, span);
             }

@@ -59,7 +59,7 @@ fn split_list(text: &[u8]) -> Vec<&[u8]> {
 }
 
 /// Splits after the parenthesis that closes the first one.
-fn split_after_parentheses(text: &[u8]) -> (&[u8], &[u8]) {
+pub fn split_after_parentheses(text: &[u8]) -> (&[u8], &[u8]) {
     let mut depth = 0;
     let close = text.iter().position(|&byte| {
         depth += i32::from(byte == b'(') - i32::from(byte == b')');

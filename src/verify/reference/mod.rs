@@ -4,8 +4,8 @@
 //! Fortran's own syntax is rewritten, onto the modules and the thread scheduler in `support/`.
 
 mod cuda;
+mod dialect;
 mod generics;
-mod libraries;
 mod rewrite;
 
 use std::collections::BTreeSet;

@@ -1,6 +1,6 @@
 //! The text that gfortran compiles: the logical lines of each file, with a few changed.
 
-use super::{Original, cuda, generics, libraries};
+use super::{Original, cuda, dialect, generics};
 use crate::source::Sources;
 use crate::syntax::draft::Draft;
 use crate::verify::trace::Site;
@@ -14,7 +14,7 @@ pub fn files(original: &Original, sites: &[Site]) -> Vec<Vec<u8>> {
             draft.add_use(unit, statement.to_owned());
         }
     }
-    libraries::rewrite(&mut drafts, original.program);
+    dialect::rewrite(&mut drafts, original.program);
     generics::separate(&mut drafts, original.program);
     cuda::rewrite(&mut drafts);
     for site in sites {

@@ -65,7 +65,9 @@ impl<'a> Finder<'a> {
         for stmt in block {
             let may_launch = matches!(
                 stmt.kind,
-                ast::StmtKind::Directive(_) | ast::StmtKind::Call { chevrons: Some(_), .. }
+                ast::StmtKind::Directive(_)
+                    | ast::StmtKind::Do(_)
+                    | ast::StmtKind::Call { chevrons: Some(_), .. }
             );
             let Some(&(region, is_pure)) =
                 self.regions.get(&(stmt.span.file, stmt.span.line)).filter(|_| may_launch)

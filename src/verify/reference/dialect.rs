@@ -1,12 +1,14 @@
-//! Uses of the compiler's own procedures that nvfortran takes and gfortran does not.
+//! What nvfortran takes and gfortran does not, apart from CUDA Fortran.
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::cuda::split_after_parentheses;
 use crate::analysis::walk_calls;
 use crate::ir::{self, ModuleKind, Program};
 use crate::source::is_name_byte;
-use crate::syntax::ast::{Declaration, StmtKind};
+use crate::syntax::ast::{Concurrent, Declaration, DoControl, Stmt, StmtKind};
 use crate::syntax::draft::{Draft, names};
 
 /// Functions that programs declare as external, or with another kind, and gfortran has built in.
@@ -48,6 +50,11 @@ pub fn rewrite(drafts: &mut [Draft], program: &Program) {
                     {
                         draft.replace(stmt.first, as_assignment(draft.text(stmt.first)));
                     }
+                    StmtKind::Do(looped) => {
+                        if let DoControl::Concurrent(header) = &looped.control {
+                            plain_concurrent(draft, stmt, header);
+                        }
+                    }
                     StmtKind::Declare(declaration) => {
                         let (Declaration::Variables { entities, .. }
                         | Declaration::Attributes { entities, .. }) = &**declaration
@@ -81,4 +88,21 @@ fn as_assignment(text: &[u8]) -> Vec<u8> {
     let callee = text[at + "call".len()..].trim();
     let brackets: &[u8] = if callee.iter().copied().all(is_name_byte) { b"()" } else { b"" };
     [&text[..at], b"fortlift_ignored = ", callee, brackets].concat()
+}
+
+/// Drops the locality of `do concurrent`, which iterations in order can do without, and declares
+/// its indices in a block around it.
+fn plain_concurrent(draft: &mut Draft, stmt: &Stmt, header: &Concurrent) {
+    let text = draft.text(stmt.first).to_vec();
+    let text = if header.local_init.is_empty() { split_after_parentheses(&text).0 } else { &text };
+    let typed = text.split_once_str("::").filter(|_| header.index_type.is_some());
+    let Some(((start, ty), ranges)) =
+        typed.and_then(|(start, ranges)| Some((start.split_once_str("(")?, ranges)))
+    else {
+        return draft.replace(stmt.first, text);
+    };
+    let indices = header.ranges.iter().map(|range| &range.index.key).join(",");
+    draft.insert_before(stmt.first, [b"block; ", ty, b" :: ", indices.as_bytes()].concat());
+    draft.replace(stmt.first, [start, b"(", ranges].concat());
+    draft.insert_after(stmt.last, "end block");
 }
