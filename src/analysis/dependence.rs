@@ -176,9 +176,7 @@ impl Collector<'_> {
                 }
                 let is_open = designator.rank == 0
                     && match (access, &statement.kind) {
-                        (Access::Argument(Some(callee), position), _) => uses
-                            .parameter(callee, position)
-                            .is_none_or(|dummy| uses.program[dummy].shape != Shape::Scalar),
+                        (Access::Argument(Some(_), _), _) => uses.takes_array(access),
                         (_, StmtKind::Associate { aliases, .. }) => {
                             aliases.iter().any(|(alias, target)| {
                                 std::ptr::eq(target, designator)

@@ -51,6 +51,12 @@ impl<'a> Uses<'a> {
         dummies.get(position).or_else(captured).copied()
     }
 
+    /// Whether this is an argument through which the callee may reach more than one element.
+    pub fn takes_array(&self, access: Access) -> bool {
+        matches!(access, Access::Argument(Some(callee), position)
+            if self.parameter(callee, position).is_none_or(|dummy| self.program[dummy].shape != Shape::Scalar))
+    }
+
     pub fn usage(&self, access: Access) -> Usage {
         match access {
             Access::Inquire => Usage::Inquired,
@@ -80,10 +86,19 @@ impl<'a> Uses<'a> {
         access: Access,
         visit: &mut dyn FnMut(&'e Expr, Access),
     ) {
-        if !expr.is_designator() {
-            return expr.operands(access, &mut |operand, access| {
-                Self::designators(operand, access, visit)
-            });
+        match &expr.kind {
+            ExprKind::Integer(_) | ExprKind::Real(_) => return,
+            ExprKind::Variable(_) => return visit(expr, access),
+            ExprKind::Element(array, indices) if matches!(array.kind, ExprKind::Variable(_)) => {
+                indices.iter().for_each(|index| Self::designators(index, Access::Read, visit));
+                return visit(expr, access);
+            }
+            _ if expr.is_designator() => {}
+            _ => {
+                return expr.operands(access, &mut |operand, access| {
+                    Self::designators(operand, access, visit)
+                });
+            }
         }
         for part in std::iter::successors(Some(expr), |part| part.parent()) {
             part.operands(Access::Read, &mut |operand, _| {
@@ -159,61 +174,75 @@ impl<'a> Uses<'a> {
         }
     }
 
-    pub fn footprint(&self, block: &[Stmt]) -> Footprint {
+    /// The variables of a block's footprint alone.
+    pub fn variables(&self, block: &[Stmt]) -> Usages {
+        self.data(block).variables
+    }
+
+    /// A footprint without its needs, or the members that its calls follow.
+    fn data(&self, block: &[Stmt]) -> Footprint {
         let mut footprint = Footprint::default();
         walk_statements(block, &mut |statement| {
             self.in_statement(statement, &mut |designator, access| {
                 self.note(&mut footprint, designator, access)
             });
+            if let StmtKind::Loop(looped) = &statement.kind
+                && let LoopControl::Counted(range) = &looped.control
+            {
+                raise(&mut footprint.variables, range.index, Usage::Written);
+            }
+        });
+        footprint
+    }
+
+    pub fn footprint(&self, block: &[Stmt]) -> Footprint {
+        let mut footprint = self.data(block);
+        walk_statements(block, &mut |statement| {
             let needs = &mut footprint.needs;
             match &statement.kind {
                 StmtKind::Loop(looped) => {
                     needs.sizes |=
                         looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
-                    if let LoopControl::Counted(range) = &looped.control {
-                        raise(&mut footprint.variables, range.index, Usage::Written);
-                    }
                 }
                 StmtKind::Block { variables, .. } => {
                     variables.iter().for_each(|&variable| self.note_local(needs, variable))
                 }
                 StmtKind::Io(_) | StmtKind::Stop { .. } => needs.printing = true,
-                StmtKind::IntrinsicCall(intrinsic, _) => {
-                    needs.cooperation |= cooperates(*intrinsic);
-                    needs.addresses |= *intrinsic == Intrinsic::PointAt;
-                }
+                StmtKind::IntrinsicCall(intrinsic, _) => note_intrinsic(needs, *intrinsic),
+                StmtKind::Call(call) => self.note_call(&mut footprint, call),
                 _ => {}
             }
             statement.operands(&mut |operand, access| {
-                operand.walk(access, &mut |expr, _| {
-                    if let ExprKind::Intrinsic(intrinsic, _) = expr.kind {
-                        footprint.needs.cooperation |= cooperates(intrinsic);
-                        footprint.needs.addresses |= intrinsic == Intrinsic::Loc;
+                operand.walk(access, &mut |expr, _| match &expr.kind {
+                    ExprKind::Intrinsic(intrinsic, _) => {
+                        note_intrinsic(&mut footprint.needs, *intrinsic)
                     }
+                    ExprKind::Call(call) => self.note_call(&mut footprint, call),
+                    _ => {}
                 });
             });
         });
-        super::walk_calls(block, &mut |call| {
-            let callee = self.program.interface(&call.callee);
-            let Some(Summary { footprint: inner, .. }) = self.summaries.get(&callee) else {
-                // What the header implements for a device may involve the warp.
-                footprint.needs.cooperation |= !self.program[callee].pure;
-                footprint.needs.grid_barrier |= self.program[callee].name == "sync_grid";
-                return;
-            };
-            inner
-                .members
-                .iter()
-                .for_each(|(&member, &usage)| raise(&mut footprint.members, member, usage));
-            let (needs, inner) = (&mut footprint.needs, inner.needs);
-            needs.workspace |= inner.workspace;
-            needs.cooperation |= inner.cooperation;
-            needs.grid_barrier |= inner.grid_barrier;
-            needs.printing |= inner.printing;
-            needs.addresses |= inner.addresses;
-            needs.sizes |= inner.sizes;
-        });
         footprint
+    }
+
+    fn note_call(&self, footprint: &mut Footprint, call: &Call) {
+        let callee = self.program.interface(&call.callee);
+        let Some(Summary { footprint: inner, .. }) = self.summaries.get(&callee) else {
+            // What the header implements for a device may involve the warp.
+            footprint.needs.cooperation |= !self.program[callee].pure;
+            footprint.needs.grid_barrier |= self.program[callee].name == "sync_grid";
+            return;
+        };
+        for (&member, &usage) in &inner.members {
+            raise(&mut footprint.members, member, usage);
+        }
+        let (needs, inner) = (&mut footprint.needs, inner.needs);
+        needs.workspace |= inner.workspace;
+        needs.cooperation |= inner.cooperation;
+        needs.grid_barrier |= inner.grid_barrier;
+        needs.printing |= inner.printing;
+        needs.addresses |= inner.addresses;
+        needs.sizes |= inner.sizes;
     }
 
     pub fn note_local(&self, needs: &mut Needs, variable: VarId) {
@@ -237,8 +266,9 @@ impl<'a> Uses<'a> {
     }
 }
 
-fn cooperates(intrinsic: Intrinsic) -> bool {
-    intrinsic.class() == IntrinsicClass::Device
+fn note_intrinsic(needs: &mut Needs, intrinsic: Intrinsic) {
+    needs.cooperation |= intrinsic.class() == IntrinsicClass::Device;
+    needs.addresses |= matches!(intrinsic, Intrinsic::Loc | Intrinsic::PointAt);
 }
 
 /// Whether a variable is a plain number or logical, which a thread can hold in a register.

@@ -78,8 +78,10 @@ impl<'a> Breaker<'a> {
 
     fn find(&self, start: usize, end: usize, patterns: &[&str]) -> Vec<usize> {
         let rest = |at: usize| &self.text.as_bytes()[at..end];
-        let matches =
-            |at: &usize| patterns.iter().any(|word| rest(*at).starts_with(word.as_bytes()));
+        // These are too short to be worth a call of `memcmp`.
+        let starts =
+            |text: &[u8], word: &str| word.bytes().eq(text.iter().copied().take(word.len()));
+        let matches = |at: &usize| patterns.iter().any(|word| starts(rest(*at), word));
         self.positions(start, end).filter(matches).collect()
     }
 

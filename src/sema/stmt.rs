@@ -142,6 +142,7 @@ impl<'a> Analyser<'a> {
     pub(super) fn block(&mut self, statements: impl IntoIterator<Item = &'a ast::Stmt>) -> Block {
         let mut block = Vec::new();
         statements.into_iter().for_each(|statement| self.statement(statement, &mut block));
+        block.shrink_to_fit();
         block
     }
 

@@ -145,6 +145,7 @@ impl<'a> Nester<'a> {
                 break;
             }
         }
+        block.shrink_to_fit();
         block
     }
 

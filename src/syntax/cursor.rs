@@ -286,7 +286,8 @@ pub fn parenthesised<'a, T>(inside: impl Rule<'a, T>) -> impl Rule<'a, T> {
 
 /// One or more, separated by commas.
 pub fn list<'a, T>(item: impl Rule<'a, T>) -> impl Rule<'a, Vec<T>> {
-    separated_list1(symbol(","), item)
+    // Most lists are short, and a tree's spare capacity would double its size.
+    separated_list1(symbol(","), item).map(|items| items.into_boxed_slice().into_vec())
 }
 
 /// Zero or more, separated by commas.

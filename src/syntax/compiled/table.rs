@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 /// No real module comes near these.
 const MOST_BYTES: u64 = 256 << 20;
@@ -17,7 +18,7 @@ const OPERATORS: [&str; 26] = [
 /// A word, a string or a list. Asking for what is not there gives nothing, rather than failing.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
-    Atom(String),
+    Atom(SmolStr),
     List(Vec<Node>),
 }
 
@@ -54,7 +55,9 @@ fn parse(text: &str) -> Option<Vec<Node>> {
                 let mut string = String::new();
                 loop {
                     match characters.next()? {
-                        '\'' if characters.next_if_eq(&'\'').is_none() => break Node::Atom(string),
+                        '\'' if characters.next_if_eq(&'\'').is_none() => {
+                            break Node::Atom(string.into());
+                        }
                         next => string.push(next),
                     }
                 }
@@ -62,7 +65,8 @@ fn parse(text: &str) -> Option<Vec<Node>> {
             _ if first.is_whitespace() => continue,
             _ => {
                 let rest = std::iter::from_fn(|| {
-                    characters.next_if(|next| !next.is_whitespace() && !"()'".contains(*next))
+                    characters
+                        .next_if(|next| !next.is_whitespace() && !matches!(next, '(' | ')' | '\''))
                 });
                 Node::Atom([first].into_iter().chain(rest).collect())
             }

@@ -1,9 +1,14 @@
 //! Removes one-dimensional work arrays: copies of a column, and values that a recurrence only
 //! carries to the next level.
 
+use rustc_hash::FxHashMap;
+
 use super::{Offloader, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
+
+/// For each array, the positions in a block of the statements that use it.
+type Users = FxHashMap<VarId, Vec<usize>>;
 
 /// A statement `work(±k + c) = field(...)`, or its reverse, in a loop over all of `work`.
 struct ColumnCopy {
@@ -20,9 +25,17 @@ impl Offloader<'_> {
         for statement in block.iter_mut() {
             statement.blocks_mut(&mut |inner| self.use_columns_in_place(inner));
             if let StmtKind::Block { variables, body, .. } = &mut statement.kind {
-                variables.retain(|&array| {
-                    !self.is_column(array) || self.replace_by_field(body, array).is_none()
-                });
+                let mut users = self.element_users(body, variables);
+                for array in variables.clone() {
+                    if users
+                        .get(&array)
+                        .and_then(|own| self.replace_by_field(body, array, own))
+                        .is_some()
+                    {
+                        variables.retain(|other| *other != array);
+                        users = self.element_users(body, variables);
+                    }
+                }
             }
         }
     }
@@ -31,43 +44,61 @@ impl Offloader<'_> {
         self.is_work_array(array) && self.program[array].shape.rank() == 1
     }
 
-    /// The statements of a block that use an array, if every use is of one element.
-    fn element_users(&self, block: &[Stmt], array: VarId) -> Option<Vec<usize>> {
-        let (uses, mut users, mut is_plain) = (self.uses(), Vec::new(), true);
+    /// For those of `arrays` that a block uses only element by element, the statements that do.
+    pub(super) fn element_users(&self, block: &[Stmt], arrays: &[VarId]) -> Users {
+        let columns = arrays.iter().filter(|array| self.is_column(**array));
+        let (uses, mut users) = (self.uses(), Users::from_iter(columns.map(|&one| (one, vec![]))));
         for (at, outer) in block.iter().enumerate() {
+            if users.is_empty() {
+                break;
+            }
             outer.walk(&mut |statement| {
                 let is_shared = match &statement.kind {
-                    StmtKind::Associate { aliases, .. } => aliases.iter().any(|(alias, _)| self.program[*alias].shape != Shape::Scalar),
+                    StmtKind::Associate { aliases, .. } => {
+                        aliases.iter().any(|(alias, _)| self.program[*alias].shape != Shape::Scalar)
+                    }
                     StmtKind::Device(_) => {
-                        statement.blocks(&mut |atomic| is_plain &= !uses.footprint(atomic).variables.contains_key(&array));
+                        let used = uses.variables(std::slice::from_ref(statement));
+                        users.retain(|array, _| !used.contains_key(array));
                         false
                     }
                     _ => false,
                 };
                 uses.in_statement(statement, &mut |designator, access| {
-                    if designator.root() != Some(array) {
-                        return;
+                    let Some(array) = designator.root() else { return };
+                    let Some(own) = users.get_mut(&array) else { return };
+                    let is_element =
+                        designator.parent().is_some_and(|base| base.parent().is_none())
+                            && matches!(designator.kind, ExprKind::Element(..));
+                    if is_shared
+                        || !is_element
+                        || uses.takes_array(access)
+                        || uses.usage(access) == Usage::Inquired
+                    {
+                        users.remove(&array);
+                    } else if own.last() != Some(&at) {
+                        own.push(at);
                     }
-                    let is_sequence = matches!(access, Access::Argument(Some(callee), position)
-                        if uses.parameter(callee, position).is_none_or(|dummy| self.program[dummy].shape != Shape::Scalar));
-                    is_plain &= !is_shared
-                        && !is_sequence
-                        && uses.usage(access) != Usage::Inquired
-                        && matches!(&designator.kind, ExprKind::Element(base, _) if base.parent().is_none());
-                    users.extend((users.last() != Some(&at)).then_some(at));
                 });
             });
         }
-        is_plain.then_some(users)
+        users
     }
 
     fn column_copy(&self, statement: &Stmt, array: VarId, is_gather: bool) -> Option<ColumnCopy> {
+        let is_copy = |inner: &Stmt| {
+            let StmtKind::Assign { target, value } = &inner.kind else { return false };
+            value.is_designator() && (if is_gather { target } else { value }).root() == Some(array)
+        };
         let (looped, range) = rewrite::counted(statement).filter(|(looped, range)| {
             range.step.is_none()
+                && looped.body.iter().any(is_copy)
                 && looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
                 && !Flow::of(self.uses(), &looped.body).jumps()
         })?;
-        let [position] = self.element_users(&looped.body, array)?[..] else { return None };
+        let [position] = self.element_users(&looped.body, &[array]).get(&array)?[..] else {
+            return None;
+        };
         let StmtKind::Assign { target, value } = &looped.body[position].kind else { return None };
         let (work, field) = if is_gather { (target, value) } else { (value, target) };
         let (ExprKind::Element(base, slots), ExprKind::Element(..)) = (&work.kind, &field.kind)
@@ -109,10 +140,9 @@ impl Offloader<'_> {
         })
     }
 
-    fn replace_by_field(&mut self, block: &mut Block, array: VarId) -> Option<()> {
+    fn replace_by_field(&mut self, block: &mut Block, array: VarId, users: &[usize]) -> Option<()> {
         /// A column that is contiguous in the field, and used more often, is better off copied.
         const MOST_UNCOALESCED_USES: usize = 10;
-        let users = self.element_users(block, array)?;
         let (&first, &last) = (users.first()?, users.last()?);
         let gather = self.column_copy(&block[first], array, true)?;
         let is_same = |scatter: &ColumnCopy| {
@@ -195,8 +225,12 @@ impl Offloader<'_> {
 
     /// Where one loop uses a column only at this level and the one before, keeps those two values
     /// in scalars. The array becomes the first, and this gives the second.
-    pub(super) fn carry_in_scalars(&mut self, block: &mut Block, array: VarId) -> Option<VarId> {
-        let users = self.is_column(array).then(|| self.element_users(block, array))??;
+    pub(super) fn carry_in_scalars(
+        &mut self,
+        block: &mut Block,
+        array: VarId,
+        users: &[usize],
+    ) -> Option<VarId> {
         let is_loop = |at: &&usize| {
             rewrite::contains(&block[**at], |inner| matches!(inner.kind, StmtKind::Loop(_)))
         };
@@ -210,12 +244,7 @@ impl Offloader<'_> {
             .as_ref()
             .map_or(Some(1), |step| self.program.constant_integer(step))
             .filter(|step| step.abs() == 1)?;
-        let (range, varying) = (range.clone(), References::of(self.uses(), block).varying);
-        let mut is_possible = true;
-        range.operands(&mut |bound, _| {
-            is_possible &=
-                !bound.any(&mut |part| part.whole().is_some_and(|whole| varying.contains(&whole)))
-        });
+        let range = range.clone();
         // Each use is this far ahead of the value that is carried into the iteration, or out of it.
         let lead = |position: usize, slot: &Expr| match position.cmp(&at) {
             std::cmp::Ordering::Less => Affine::distance(self.program, slot, &range.first),
@@ -233,7 +262,7 @@ impl Offloader<'_> {
             _ => None,
         };
         let mut leads = Vec::new();
-        for &position in &users {
+        for &position in users {
             walk_expressions(&block[position..=position], &mut |expr, _| {
                 leads.extend(
                     slot_of(expr)
@@ -243,10 +272,18 @@ impl Offloader<'_> {
         }
         let newest =
             leads.iter().filter(|(position, _)| *position == at).map(|(_, lead)| *lead).max()??;
-        is_possible &= leads.iter().all(|&(position, lead)| {
+        let mut is_possible = leads.iter().all(|&(position, lead)| {
             lead == Some(newest - 1) || position == at && lead == Some(newest)
         });
         if !is_possible || !leads.contains(&(at, Some(newest - 1))) {
+            return None;
+        }
+        let varying = References::of(self.uses(), block).varying;
+        range.operands(&mut |bound, _| {
+            is_possible &=
+                !bound.any(&mut |part| part.whole().is_some_and(|whole| varying.contains(&whole)))
+        });
+        if !is_possible {
             return None;
         }
         self.program[array].shape = Shape::Scalar;

@@ -206,6 +206,6 @@ impl Offloader<'_> {
                 }
             })
         });
-        is_within && is_counted && !uses.footprint(&outside).variables.contains_key(&index)
+        is_within && is_counted && !uses.variables(&outside).contains_key(&index)
     }
 }

@@ -19,6 +19,8 @@ struct Entry {
     views: Vec<(VarId, Expr)>,
     /// The caller's variables that the routine may change.
     changed: Variables,
+    /// The dummies that cannot become subscripts of the caller's array.
+    viewed: Variables,
     span: Span,
 }
 
@@ -110,7 +112,7 @@ impl Offloader<'_> {
         let Procedure { dummies, locals, .. } = self.program[callee].clone();
         let Summary { captures, footprint, .. } = self.summaries[&callee].clone();
         let usage = |dummy: &VarId| footprint.variables.get(dummy).copied();
-        let mut entry = Entry { span, ..Entry::default() };
+        let mut entry = Entry { span, viewed: self.needing_own_bounds(&body), ..Entry::default() };
         let parameters = dummies.iter().chain(&captures).copied();
         let mut pairs: Vec<_> = parameters.zip(call.arguments.iter().flatten().cloned()).collect();
         for (dummy, actual) in &pairs {
@@ -137,7 +139,7 @@ impl Offloader<'_> {
                     substitute(self.program, &entry.bindings, bound);
                     self.pin(bound, &declared.name, &mut entry, region);
                 }
-                self.bind_array(dummy, actual, shape, &body, &mut entry, region)
+                self.bind_array(dummy, actual, shape, &mut entry, region)
             } else if actual.is_designator()
                 && !(declared.attributes.value && (is_written || !self.is_steady(&actual, &entry)))
             {
@@ -245,6 +247,7 @@ impl Offloader<'_> {
             .map(|(variable, _)| *variable);
         let mut entry =
             Entry { changed: written.collect(), span: statement.span, ..Entry::default() };
+        entry.viewed = self.needing_own_bounds(body);
         let through_aliases: Vec<_> = aliases
             .iter()
             .filter(|(alias, _)| entry.changed.contains(alias))
@@ -264,7 +267,7 @@ impl Offloader<'_> {
                 Binding::Same(target)
             } else {
                 let shape = Shape::Assumed(vec![Expr::integer(1); target.rank.into()]);
-                self.bind_array(alias, target, shape, body, &mut entry, region)
+                self.bind_array(alias, target, shape, &mut entry, region)
             };
             entry.bindings.insert(alias, binding);
         }
@@ -277,7 +280,6 @@ impl Offloader<'_> {
         dummy: VarId,
         actual: Expr,
         shape: Shape,
-        body: &[Stmt],
         entry: &mut Entry,
         region: &Region,
     ) -> Binding {
@@ -289,7 +291,7 @@ impl Offloader<'_> {
             facts: &self.facts,
             effects: &self.effects,
         };
-        let slice = extents.slice(&actual, &shape).filter(|_| !self.needs_own_bounds(dummy, body));
+        let slice = extents.slice(&actual, &shape).filter(|_| !entry.viewed.contains(&dummy));
         let (name, root) =
             (self.name(dummy), actual.root().map(|root| self.name(root)).unwrap_or_default());
         if let Some(slice) = slice {
@@ -315,27 +317,23 @@ impl Offloader<'_> {
         Binding::Same(self.program.reference(view))
     }
 
-    /// Whether the body uses an array in a way that subscripts of another array cannot express.
-    fn needs_own_bounds(&self, array: VarId, body: &[Stmt]) -> bool {
-        let (uses, mut found) = (self.uses(), false);
+    /// The arrays that the body uses in a way that subscripts of another array cannot express.
+    fn needing_own_bounds(&self, body: &[Stmt]) -> Variables {
+        let (uses, mut found) = (self.uses(), Variables::default());
         walk_statements(body, &mut |statement| {
             let binds = matches!(
                 statement.kind,
                 StmtKind::Associate { .. } | StmtKind::PointerAssign { .. }
             );
             uses.in_statement(statement, &mut |designator, access| {
-                let is_whole = designator.kind == ExprKind::Variable(array);
-                found |= designator.root() == Some(array)
-                    && match access {
-                        Access::Argument(Some(callee), position) => {
-                            let is_captured = position >= self.program[callee].dummies.len();
-                            let takes_array = uses
-                                .parameter(callee, position)
-                                .is_some_and(|dummy| self.program[dummy].shape != Shape::Scalar);
-                            is_captured || takes_array && designator.rank == 0
-                        }
-                        _ => binds && is_whole,
-                    };
+                let is_needed = match access {
+                    Access::Argument(Some(callee), position) => {
+                        let is_captured = position >= self.program[callee].dummies.len();
+                        is_captured || uses.takes_array(access) && designator.rank == 0
+                    }
+                    _ => binds && designator.parent().is_none(),
+                };
+                found.extend(is_needed.then(|| designator.root()).flatten());
             });
         });
         walk_expressions(body, &mut |expr, _| {
@@ -344,9 +342,9 @@ impl Offloader<'_> {
                 arguments,
             ) = &expr.kind
                 && let [Some(subject), Some(dimension)] = &arguments[..]
+                && self.program.constant_integer(dimension).is_none()
             {
-                found |= subject.kind == ExprKind::Variable(array)
-                    && self.program.constant_integer(dimension).is_none();
+                found.extend(subject.whole());
             }
         });
         found

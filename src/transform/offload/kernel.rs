@@ -288,7 +288,7 @@ impl Offloader<'_> {
         let (span, exposed) = (body[0].span, Flow::of_iteration(uses, top).exposed);
         let declared = rewrite::declared_in(body);
         let mut kept = Vec::new();
-        for (&variable, &usage) in &uses.footprint(body).variables {
+        for (&variable, &usage) in &uses.variables(body) {
             let is_own = usage == Usage::Written
                 && is_plain_scalar(&self.program[variable])
                 && !declared.contains(&variable)
@@ -356,7 +356,7 @@ impl Offloader<'_> {
     fn store_after_each_write(&self, block: &mut Block, copy: VarId, store: &Stmt) {
         for mut statement in std::mem::take(block) {
             let mut writes = rewrite::is_atomic(&statement)
-                && self.uses().footprint(std::slice::from_ref(&statement)).variables.get(&copy)
+                && self.uses().variables(std::slice::from_ref(&statement)).get(&copy)
                     == Some(&Usage::Written);
             self.uses().in_statement(&statement, &mut |designator, access| {
                 writes |=

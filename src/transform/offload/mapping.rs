@@ -352,12 +352,11 @@ impl Offloader<'_> {
         };
         let body: Block = run.drain(first..=last).collect();
         let inner = rewrite::declared_in(&body);
-        let written =
-            self.uses().footprint(&body).variables.into_iter().filter(|(variable, usage)| {
-                *usage == Usage::Written
-                    && is_plain_scalar(&self.program[*variable])
-                    && !inner.contains(variable)
-            });
+        let written = self.uses().variables(&body).into_iter().filter(|(variable, usage)| {
+            *usage == Usage::Written
+                && is_plain_scalar(&self.program[*variable])
+                && !inner.contains(variable)
+        });
         let (span, shared) = (body[0].span, written.map(|(variable, _)| variable).collect());
         run.insert(
             first,

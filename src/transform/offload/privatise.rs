@@ -33,8 +33,7 @@ impl Offloader<'_> {
             if let StmtKind::Loop(looped) = &statement.kind {
                 reduced.extend(rewrite::reductions(looped).map(|(variable, _)| variable));
             } else if rewrite::is_atomic(statement) {
-                let written =
-                    self.uses().footprint(std::slice::from_ref(statement)).variables.into_iter();
+                let written = self.uses().variables(std::slice::from_ref(statement)).into_iter();
                 reduced.extend(
                     written
                         .filter(|(_, usage)| *usage == Usage::Written)

@@ -5,9 +5,13 @@ use crate::ir::*;
 use crate::source::{Comments, Span};
 
 pub(super) fn contains(statement: &Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
-    let mut found = false;
-    statement.walk(&mut |inner| found = found || test(inner));
-    found
+    fn search(statement: &Stmt, test: &impl Fn(&Stmt) -> bool) -> bool {
+        let mut found = test(statement);
+        statement
+            .blocks(&mut |block| found = found || block.iter().any(|inner| search(inner, test)));
+        found
+    }
+    search(statement, &test)
 }
 
 pub(super) fn count_statements(block: &[Stmt]) -> usize {
@@ -52,7 +56,7 @@ pub(super) fn constant_trips(program: &Program, range: &Range) -> Option<i64> {
 }
 
 pub(super) fn is_nothing(statement: &Stmt) -> bool {
-    statement.kind == StmtKind::Nothing
+    matches!(statement.kind, StmtKind::Nothing)
 }
 
 /// The position of the block's only statement that does something.
@@ -223,7 +227,18 @@ pub(super) fn each_element(
 
 /// A statement with its own expressions, and none of the statements inside it.
 pub(super) fn heading(statement: &Stmt) -> Stmt {
-    let mut heading = statement.clone();
+    let kind = match &statement.kind {
+        StmtKind::Loop(looped) => {
+            let Loop { label, control, directive, .. } = &**looped;
+            let (control, directive) = (control.clone(), directive.clone());
+            StmtKind::Loop(Box::new(Loop { label: *label, control, directive, body: Block::new() }))
+        }
+        StmtKind::Block { label, variables, .. } => {
+            StmtKind::Block { label: *label, variables: variables.clone(), body: Block::new() }
+        }
+        other => other.clone(),
+    };
+    let mut heading = Stmt { kind, span: statement.span, comments: statement.comments.clone() };
     heading.blocks_mut(&mut |inner| inner.clear());
     heading
 }

@@ -14,7 +14,7 @@ impl Offloader<'_> {
                 || declared.storage != Storage::Local
                 || declared.attributes.volatile
         };
-        let used = self.uses().footprint(body).variables;
+        let used = self.uses().variables(body);
         let is_needed = |variable: VarId| {
             used.contains_key(&variable) || self.program[variable].space == Space::Shared
         };
@@ -41,8 +41,7 @@ impl Offloader<'_> {
             });
             if !is_pure {
                 self.uses()
-                    .footprint(std::slice::from_ref(statement))
-                    .variables
+                    .variables(std::slice::from_ref(statement))
                     .keys()
                     .for_each(|variable| _ = unread.remove(variable));
             }
@@ -76,7 +75,7 @@ impl Offloader<'_> {
             }
             let mut own = Vec::new();
             statement.blocks(&mut |inner| {
-                let mut variables = uses.footprint(inner).variables;
+                let mut variables = uses.variables(inner);
                 index.map(|index| variables.swap_remove(&index));
                 let exposed = Flow::of(uses, inner).exposed;
                 let is_atomic =

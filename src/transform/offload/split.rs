@@ -68,7 +68,7 @@ impl Offloader<'_> {
         match &mut statement.kind {
             StmtKind::Loop(looped) => looped.directive = None,
             StmtKind::Block { variables, body, .. } => {
-                let used = self.uses().footprint(body).variables;
+                let used = self.uses().variables(body);
                 variables.retain(|variable| used.contains_key(variable));
                 let scopes = std::iter::successors(Some(region.procedure), |&scope| {
                     self.program[scope].host

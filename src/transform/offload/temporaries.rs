@@ -47,7 +47,7 @@ impl Offloader<'_> {
                         .iter()
                         .filter_map(Expr::root)
                         .for_each(|root| _ = census.remove(&root));
-                    for variable in self.uses().footprint(&compute.body).variables.keys() {
+                    for variable in self.uses().variables(&compute.body).keys() {
                         if let Some(regions) = census.get_mut(variable) {
                             regions.push(statement.span)
                         }
@@ -87,7 +87,7 @@ impl Offloader<'_> {
         constructs: &[Span],
         region: &mut Region,
     ) {
-        let used = self.uses().footprint(body).variables.into_keys();
+        let used = self.uses().variables(body).into_keys();
         let is_confined = |array: &VarId| {
             self.census
                 .get(array)
@@ -99,8 +99,7 @@ impl Offloader<'_> {
     }
 
     fn drop_temporary(&mut self, block: &mut Block, array: VarId, region: &mut Region) {
-        let uses_it =
-            |at: &usize| self.uses().footprint(&block[*at..=*at]).variables.contains_key(&array);
+        let uses_it = |at: &usize| self.uses().variables(&block[*at..=*at]).contains_key(&array);
         match (0..block.len()).filter(uses_it).collect::<Vec<_>>()[..] {
             [at] if rewrite::is_parallel(&block[at]) => {
                 let Some((label, body, scalar, _)) = self.as_scalar(&block[at], array, region)
@@ -118,16 +117,10 @@ impl Offloader<'_> {
                 }
             }
             [at] => {
-                let heading = self.uses().footprint(&[rewrite::heading(&block[at])]).variables;
+                let heading = self.uses().variables(&[rewrite::heading(&block[at])]);
                 let mut users = Vec::new();
                 block[at].blocks_mut(&mut |inner| {
-                    users.extend(
-                        self.uses()
-                            .footprint(inner)
-                            .variables
-                            .contains_key(&array)
-                            .then_some(inner),
-                    )
+                    users.extend(self.uses().variables(inner).contains_key(&array).then_some(inner))
                 });
                 if let ([only], false) = (&mut users[..], heading.contains_key(&array)) {
                     self.drop_temporary(only, array, region);

@@ -109,12 +109,10 @@ impl Offloader<'_> {
             for array in self.demote(body, candidates.clone()) {
                 variables.retain(|variable| *variable != array);
             }
+            let users = self.element_users(body, variables);
             for array in candidates {
-                if variables.contains(&array)
-                    && let Some(previous) = self.carry_in_scalars(body, array)
-                {
-                    variables.push(previous);
-                }
+                let own = users.get(&array);
+                variables.extend(own.and_then(|own| self.carry_in_scalars(body, array, own)));
             }
         }
     }
@@ -126,19 +124,20 @@ impl Offloader<'_> {
         }
         let used: Vec<_> = block
             .iter()
-            .map(|statement| self.uses().footprint(std::slice::from_ref(statement)).variables)
+            .map(|statement| self.uses().variables(std::slice::from_ref(statement)))
             .collect();
         arrays.retain(|array| {
             used.iter().filter(|variables| variables.contains_key(array)).count() == 1
         });
         let mut moved = Vec::new();
         for (statement, used) in block.iter_mut().zip(&used) {
-            let heading = self.uses().footprint(&[rewrite::heading(statement)]).variables;
-            let own: Vec<_> = arrays
-                .iter()
-                .copied()
-                .filter(|array| used.contains_key(array) && !heading.contains_key(array))
-                .collect();
+            let mut own: Vec<_> =
+                arrays.iter().copied().filter(|array| used.contains_key(array)).collect();
+            if own.is_empty() {
+                continue;
+            }
+            let heading = self.uses().variables(&[rewrite::heading(statement)]);
+            own.retain(|array| !heading.contains_key(array));
             let span = statement.span;
             match &mut statement.kind {
                 StmtKind::Block { body, .. } | StmtKind::Associate { body, .. } => {
@@ -147,8 +146,11 @@ impl Offloader<'_> {
                 StmtKind::Loop(looped) if !own.is_empty() => {
                     let LoopControl::Counted(range) = &looped.control else { continue };
                     let (index, mut inner) = (range.index, Vec::new());
-                    let varying = References::of(self.uses(), &looped.body).varying;
                     let dimensions = self.indexed_dimensions(&looped.body, &own, index);
+                    if dimensions.iter().all(Option::is_none) {
+                        continue;
+                    }
+                    let varying = References::of(self.uses(), &looped.body).varying;
                     for (array, dimension) in own.into_iter().zip(dimensions) {
                         let mut is_steady = true;
                         self.program[array].operands(&mut |bound, _| {
@@ -187,14 +189,22 @@ impl Offloader<'_> {
         let mut masks = vec![u32::MAX; arrays.len()];
         walk_statements(block, &mut |statement| {
             uses.in_statement(statement, &mut |designator, access| {
-                let Some(at) = arrays.iter().position(|array| designator.root() == Some(*array)) else { return };
+                let Some(at) = arrays.iter().position(|array| designator.root() == Some(*array))
+                else {
+                    return;
+                };
                 let takes_array = matches!(statement.kind, StmtKind::Associate { .. })
-                    || matches!(access, Access::Argument(Some(callee), position) if uses.parameter(callee, position).is_none_or(|dummy| self.program[dummy].shape != Shape::Scalar));
-                let first = std::iter::successors(Some(designator), |part| part.parent()).find(|part| part.parent().is_some_and(|parent| parent.parent().is_none()));
+                    || uses.takes_array(access);
+                let first = std::iter::successors(Some(designator), |part| part.parent())
+                    .find(|part| part.parent().is_some_and(|parent| parent.parent().is_none()));
                 masks[at] &= match first.map(|part| &part.kind) {
-                    Some(ExprKind::Element(_, indices)) if !takes_array => {
-                        indices.iter().enumerate().map(|(position, own)| u32::from(own.kind == ExprKind::Variable(index)) << position).sum()
-                    }
+                    Some(ExprKind::Element(_, indices)) if !takes_array => indices
+                        .iter()
+                        .enumerate()
+                        .map(|(position, own)| {
+                            u32::from(own.kind == ExprKind::Variable(index)) << position
+                        })
+                        .sum(),
                     _ => 0,
                 };
             });
