@@ -77,7 +77,7 @@ impl<'a> Analyser<'a> {
             };
             let is_bits = matches!(source.kind, ast::ExprKind::Boz(_));
             Ok(Actual {
-                keyword: keyword.clone(),
+                keyword: keyword.as_deref().cloned(),
                 value: this.actual(source)?,
                 span: value.span,
                 by_value,

@@ -124,7 +124,7 @@ fn binary(start: Cursor, above: Level) -> Parsed<Expr> {
             let (operator, right) =
                 (make_name(word, input.span_to(next)), binary(next, Level::Defined)?);
             input = right.0;
-            kind = ExprKind::DefinedBinary(operator, Box::new(left), Box::new(right.1));
+            kind = ExprKind::DefinedBinary(operator.into(), Box::new(left), Box::new(right.1));
         } else {
             return Ok((input, left));
         }
@@ -147,7 +147,7 @@ fn operand(input: Cursor, above: Level) -> Parsed<Expr> {
             _ => {
                 let (end, value) = binary(next, Level::Power)?;
                 let operator = make_name(word, input.span_to(next));
-                return node(input, end, ExprKind::DefinedUnary(operator, Box::new(value)));
+                return node(input, end, ExprKind::DefinedUnary(operator.into(), Box::new(value)));
             }
         },
     };
@@ -221,7 +221,7 @@ fn selectors<'a>(start: Cursor<'a>, mut input: Cursor<'a>, mut base: Expr) -> Pa
             b'(' => arguments(input)
                 .map(|(next, list)| (next, ExprKind::Apply(Box::new(base), list)))?,
             b'%' => name(input.skip(1))
-                .map(|(next, name)| (next, ExprKind::Member(Box::new(base), name)))?,
+                .map(|(next, name)| (next, ExprKind::Member(Box::new(base), name.into())))?,
             b'[' => return start.unsupported("a coarray"),
             _ => return Ok((input, base)),
         };
@@ -241,7 +241,7 @@ pub fn at_keyword(input: Cursor) -> bool {
 
 pub fn argument(input: Cursor) -> Parsed<Argument> {
     let (input, keyword) = if at_keyword(input) {
-        terminated(name, equals).map(Some).parse(input)?
+        terminated(name, equals).map(Box::new).map(Some).parse(input)?
     } else {
         (input, None)
     };

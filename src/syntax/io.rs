@@ -47,7 +47,7 @@ pub fn long(input: Cursor, verb: IoVerb) -> Parsed<Item> {
             (Some(keyword), _) if verb == IoVerb::Open && keyword.key == "name" => {
                 specifier("file", value)
             }
-            (Some(keyword), _) => (keyword, value),
+            (Some(keyword), _) => (*keyword, value),
             (None, Some(keyword)) => specifier(keyword, value),
             (None, None) => {
                 let message = "this specifier needs a keyword";

@@ -32,12 +32,12 @@ pub enum ExprKind {
     /// `base(...)`: an element, section, substring, function call or structure constructor.
     Apply(Box<Expr>, Vec<Argument>),
     /// `base%name`
-    Member(Box<Expr>, Name),
+    Member(Box<Expr>, Box<Name>),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     /// `.name. operand`; the name is without its dots.
-    DefinedUnary(Name, Box<Expr>),
-    DefinedBinary(Name, Box<Expr>, Box<Expr>),
+    DefinedUnary(Box<Name>, Box<Expr>),
+    DefinedBinary(Box<Name>, Box<Expr>, Box<Expr>),
     Parentheses(Box<Expr>),
     /// `[type :: items]` or `(/ items /)`
     Array(Option<Box<TypeSpec>>, Vec<Expr>),
@@ -67,7 +67,7 @@ pub struct RealLiteral {
 /// `%val(x)` and `%ref(x)` are applications of the names `%val` and `%ref`; `%loc` is `loc`.
 #[derive(Clone, Debug)]
 pub struct Argument {
-    pub keyword: Option<Name>,
+    pub keyword: Option<Box<Name>>,
     pub value: Expr,
 }
 
