@@ -201,12 +201,14 @@ intrinsics! {
         RandomSeed "random_seed" "size!? put? get!?",
         Sleep "sleep" "seconds",
         SystemClock "system_clock" "count!? count_rate!? count_max!?",
-        // No source can name these two. `Conform` gives an allocatable these extents unless it has
+        // No source can name these. `Conform` gives an allocatable these extents unless it has
         // them already, from 1 or from the lower bounds that follow them.
         // `PointAt` aims a pointer at an address that `loc` or C
         // gave, with a lower and an upper bound for each dimension.
         Conform "<conform>" "array! extents ...",
         PointAt "<point_at>" "pointer! address bounds ...",
+        // An item of READ or WRITE that `call` transfers, with the variables that it is given.
+        DefinedIo "<defined_io>" "call unit! iostat! iomsg! iotype!? v_list!?",
     }
     Device {
         ActiveMask "activemask" "",

@@ -1,6 +1,6 @@
 //! Allocation, pointer assignment and Cray pointers.
 
-use super::scope::ScopeId;
+use super::scope::{ScopeId, Symbol};
 use super::{Analyser, Checked, Reported};
 use crate::ir::*;
 use crate::source::Span;
@@ -207,6 +207,12 @@ impl<'a> Analyser<'a> {
     ) -> Checked<StmtKind> {
         let (pointer, bounds) = self.with_bounds(left)?;
         self.check_pointer(&pointer, left.span)?;
+        if let (Type::Procedure(_), Syntax::Name(name)) = (pointer.ty, &right.kind)
+            && self.find(&name.key).is_none()
+            && self.is_intrinsic(&name.key)
+        {
+            self.define(&name.key, Symbol::Intrinsic(name.key.clone()));
+        }
         let (bounds, mut target) = (self.given_bounds(&pointer, bounds)?, self.actual(right)?);
         let remaps = bounds.iter().any(|bounds| bounds.upper.is_some());
         if target.kind == ExprKind::Null {
@@ -239,7 +245,17 @@ impl<'a> Analyser<'a> {
             self.program[variable].initial = Some(target);
             return Ok(());
         } else if self.program[variable].storage == Storage::Component {
-            return self.unsupported(span, "a pointer component with an initial target");
+            if !target
+                .root()
+                .is_some_and(|root| matches!(self.program[root].owner, Owner::Module(_)))
+            {
+                return self.unsupported(
+                    span,
+                    "a pointer component whose initial target is not in a module",
+                );
+            }
+            self.program[variable].initial = Some(target);
+            return Ok(());
         }
         let pointer = self.program.reference(variable);
         self.run_once(Stmt::new(
@@ -261,11 +277,9 @@ impl<'a> Analyser<'a> {
             let mut arguments =
                 vec![Some(this.program.reference(variable)), Some(this.name(pointer)?)];
             if let Some(ast::ArraySpec::Dimensions(dimensions)) = shape {
-                arguments.extend(
-                    this.bounds(dimensions)?
-                        .into_iter()
-                        .flat_map(|bounds| [Some(bounds.lower), bounds.upper]),
-                );
+                arguments.extend(this.bounds(dimensions)?.into_iter().flat_map(|bounds| {
+                    [Some(bounds.lower), bounds.upper.or(Some(Expr::integer(i32::MAX.into())))]
+                }));
             }
             Ok(Stmt::new(StmtKind::IntrinsicCall(Intrinsic::PointAt, arguments), span))
         })

@@ -232,12 +232,14 @@ impl<'a> Analyser<'a> {
     }
 
     fn collect_namelist(&mut self, name: &ast::Name, members: &[ast::Name]) {
-        let mut all = match self.here().symbols.get(&name.key) {
-            Some(Symbol::Namelist(_, scope, earlier)) if *scope == self.scope => earlier.to_vec(),
+        let mut all = match self.find_in(self.scope, &name.key) {
+            Some(Symbol::Namelist(_, earlier)) => earlier.to_vec(),
             _ => Vec::new(),
         };
-        all.extend_from_slice(members);
-        self.define(&name.key, Symbol::Namelist(name.text.clone(), self.scope, Rc::new(all)));
+        all.extend(members.iter().map(|member| (self.scope, member.clone())));
+        self.here_mut()
+            .symbols
+            .insert(name.key.clone(), Symbol::Namelist(name.text.clone(), Rc::new(all)));
     }
 
     fn collect_interface(&mut self, interface: &'a ast::Interface) {

@@ -1,13 +1,10 @@
 //! Constructs: statements that hold blocks.
 
-use std::cmp::Reverse;
-
 use super::scope::Symbol;
-use super::types::{common_type, record_type};
 use super::{Analyser, Checked, Key};
 use crate::ir::*;
 use crate::source::Span;
-use crate::syntax::ast::{self, ExprKind as Syntax};
+use crate::syntax::ast;
 
 /// A construct that `exit` or `cycle` may name.
 pub(super) struct Construct {
@@ -39,7 +36,7 @@ impl<'a> Analyser<'a> {
     }
 
     /// A construct other than a loop, inside a labelled block if an `exit` names it.
-    fn named(
+    pub(super) fn named(
         &mut self,
         name: Option<&ast::Name>,
         span: Span,
@@ -328,52 +325,6 @@ impl<'a> Analyser<'a> {
         Ok(StmtKind::Where(arms))
     }
 
-    pub(super) fn select_case(
-        &mut self,
-        name: Option<&ast::Name>,
-        selector: &'a ast::Expr,
-        sources: &'a [ast::Case],
-        span: Span,
-    ) -> Checked<StmtKind> {
-        let selector = super::expr::operand(self.scalar(selector)?);
-        if !matches!(selector.ty, Type::Integer(_) | Type::Logical(_) | Type::Character) {
-            return self.mismatch(span, "an integer, a logical or a character", &selector);
-        }
-        let ty = selector.ty;
-        let value = |this: &mut Self, source: &'a ast::Expr| {
-            let value = this.scalar(source)?;
-            if common_type(ty, value.ty)
-                .is_none_or(|common| std::mem::discriminant(&common) != std::mem::discriminant(&ty))
-            {
-                return this.mismatch(source.span, &this.type_name(ty), &value);
-            }
-            let folded = this.constant(&value, source.span)?.to_expr(value.ty);
-            Ok(if matches!(value.kind, ExprKind::Variable(_)) && value.ty == ty {
-                value
-            } else {
-                folded.converted(ty)
-            })
-        };
-        self.named(name, span, |this| {
-            let mut cases = this.each(sources, |this, case| {
-                let values = this.each(&case.values, |this, source| match &source.kind {
-                    Syntax::Range { first, last, .. } => Ok(CaseValue::Between(
-                        this.maybe(first.as_deref(), value)?,
-                        this.maybe(last.as_deref(), value)?,
-                    )),
-                    _ => value(this, source).map(CaseValue::One),
-                });
-                let body = this.block(&case.body);
-                Ok((values?, body))
-            })?;
-            let default = cases
-                .extract_if(.., |(values, _)| values.is_empty())
-                .flat_map(|(_, body)| body)
-                .collect();
-            Ok(StmtKind::Select { selector, cases, default })
-        })
-    }
-
     /// A new name for a selector.
     pub(super) fn alias(&mut self, name: &str, selector: &Expr, span: Span) -> VarId {
         let mut alias = Variable::new(name, selector.ty, self.here().owner, span);
@@ -402,62 +353,6 @@ impl<'a> Analyser<'a> {
                 });
                 Ok(StmtKind::Associate { aliases: aliases.collect(), body: this.block(body) })
             })
-        })
-    }
-
-    pub(super) fn select_type(
-        &mut self,
-        name: Option<&ast::Name>,
-        alias: Option<&'a ast::Name>,
-        source: &'a ast::Expr,
-        arms: &'a [ast::TypeArm],
-        span: Span,
-    ) -> Checked<StmtKind> {
-        let selector = self.expr(source)?;
-        let Some(alias) = alias
-            .or(super::designator::root_name(source))
-            .filter(|_| matches!(selector.ty, Type::Class(_)))
-        else {
-            return self.mismatch(source.span, "a polymorphic variable", &selector);
-        };
-        self.named(name, span, |this| {
-            let mut arms = this.each(arms, |this, arm| {
-                let guard = match &arm.guard {
-                    ast::TypeGuard::TypeIs(spec) => TypeGuard::Is(this.type_spec(spec)?.0),
-                    ast::TypeGuard::ClassIs(name) => {
-                        TypeGuard::Extends(Type::Class(Some(this.type_named(name)?)))
-                    }
-                    ast::TypeGuard::Default => TypeGuard::Default,
-                };
-                let ty = if let TypeGuard::Is(ty) | TypeGuard::Extends(ty) = guard {
-                    ty
-                } else {
-                    selector.ty
-                };
-                record_type(ty).into_iter().for_each(|derived| this.complete_type(derived));
-                if !this.is_compatible(selector.ty, ty) {
-                    let message = format!(
-                        "a {} is never a {}",
-                        this.type_name(selector.ty),
-                        this.type_name(ty)
-                    );
-                    return this.fail("type-mismatch", arm.span, message);
-                }
-                this.in_construct(|this| {
-                    let variable =
-                        this.alias(&alias.text, &Expr { ty, ..selector.clone() }, arm.span);
-                    this.define(&alias.key, Symbol::Variable(variable));
-                    Ok(TypeArm { guard, alias: variable, body: this.block(&arm.body) })
-                })
-            })?;
-            arms.sort_by_key(|arm| match arm.guard {
-                TypeGuard::Is(_) => Reverse(usize::MAX),
-                TypeGuard::Extends(ty) => Reverse(
-                    std::iter::successors(record_type(ty), |&ty| this.program[ty].parent).count(),
-                ),
-                TypeGuard::Default => Reverse(0),
-            });
-            Ok(StmtKind::SelectType { selector, arms })
         })
     }
 

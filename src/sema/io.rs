@@ -20,10 +20,10 @@ fn specifiers(verb: ast::IoVerb) -> (IoVerb, &'static str, &'static str) {
         ast::IoVerb::Read => (
             IoVerb::Read,
             "fmt nml end eor advance rec pos blank decimal pad round asynchronous",
-            "size",
+            "size id",
         ),
         ast::IoVerb::Write => {
-            (IoVerb::Write, "fmt nml advance rec pos decimal delim round sign asynchronous", "")
+            (IoVerb::Write, "fmt nml advance rec pos decimal delim round sign asynchronous", "id")
         }
         ast::IoVerb::Open => (
             IoVerb::Open,
@@ -33,7 +33,7 @@ fn specifiers(verb: ast::IoVerb) -> (IoVerb, &'static str, &'static str) {
         ast::IoVerb::Close => (IoVerb::Close, "status", ""),
         ast::IoVerb::Inquire => (
             IoVerb::Inquire,
-            "file",
+            "file id",
             "exist opened number named name access sequential direct stream form formatted unformatted recl nextrec \
              blank position action read write readwrite delim pad pos size decimal encoding round sign asynchronous \
              pending convert iolength",
@@ -41,8 +41,8 @@ fn specifiers(verb: ast::IoVerb) -> (IoVerb, &'static str, &'static str) {
         ast::IoVerb::Rewind => (IoVerb::Rewind, "", ""),
         ast::IoVerb::Backspace => (IoVerb::Backspace, "", ""),
         ast::IoVerb::Endfile => (IoVerb::Endfile, "", ""),
-        // Transfers are never asynchronous, so there is nothing to wait for.
-        ast::IoVerb::Flush | ast::IoVerb::Wait => (IoVerb::Flush, "", ""),
+        ast::IoVerb::Wait => (IoVerb::Flush, "id end eor", ""),
+        ast::IoVerb::Flush => (IoVerb::Flush, "", ""),
     }
 }
 
@@ -121,10 +121,18 @@ impl<'a> Analyser<'a> {
             }
             Ok(())
         });
-        io.items = self.io_items(&source.items, verb)?;
+        io.items = self.io_items(&source.items, &io)?;
         checked?;
+        self.check_namelist_members(&io, span)?;
         if self.in_device_code() {
             self.check_device_output(&io, span)?;
+        }
+        if matches!(source.verb, ast::IoVerb::Wait) {
+            // Transfers are never asynchronous, so there is nothing to wait for.
+            let Some((_, target)) = io.results.into_iter().find(|(key, _)| key == "iostat") else {
+                return Ok(StmtKind::Nothing);
+            };
+            return Ok(StmtKind::Assign { value: Expr::integer_of(0, target.ty), target });
         }
         self.handle_conditions(&mut io, branches, span, after)?;
         match &io.format {
@@ -221,11 +229,11 @@ impl<'a> Analyser<'a> {
                 };
             }
             Syntax::Name(name) => {
-                if let Some(Symbol::Namelist(group, scope, members)) = self.lookup(&name.key)? {
-                    return Ok(Format::Namelist(
-                        group,
-                        self.within(scope, |this| this.each(members.iter(), Self::variable))?,
-                    ));
+                if let Some(Symbol::Namelist(group, members)) = self.lookup(&name.key)? {
+                    let members = self.each(members.iter(), |this, (scope, name)| {
+                        this.within(*scope, |this| this.variable(name))
+                    })?;
+                    return Ok(Format::Namelist(group, members));
                 }
             }
             _ => {}
@@ -271,44 +279,26 @@ impl<'a> Analyser<'a> {
         StmtKind::Select { cases: cases.collect(), selector, default: vec![Stmt::new(stop, span)] }
     }
 
-    fn io_items(&mut self, sources: &'a [ast::Expr], verb: IoVerb) -> Checked<Vec<ListItem>> {
-        self.each(sources, |this, source| {
+    fn io_items(&mut self, sources: &'a [ast::Expr], io: &Io) -> Checked<Vec<ListItem>> {
+        let items = self.each(sources, |this, source| {
             if let Syntax::ImpliedDo(inner, range) = &source.kind {
                 let index = this.variable(&range.index)?;
-                return Ok(ListItem::ImpliedDo(
+                return Ok(vec![ListItem::ImpliedDo(
                     Box::new(this.counted(index, range)?),
-                    this.io_items(inner, verb)?,
-                ));
+                    this.io_items(inner, io)?,
+                )]);
             }
             let item = super::expr::operand(this.expr(source)?);
-            if verb == IoVerb::Read {
+            if io.verb == IoVerb::Read {
                 this.check_definable(&item, source.span)?;
             }
             if record_type(item.ty).is_some() {
-                this.check_record_item(&item, source.span)?;
+                return this.record_items(io, item, source.span);
             } else if super::types::kind_of(item.ty).is_none() {
                 return this.mismatch(source.span, "data", &item);
             }
-            Ok(ListItem::Value(item))
-        })
-    }
-
-    fn check_record_item(&mut self, item: &Expr, span: Span) -> Checked<()> {
-        for key in
-            ["read(formatted)", "write(formatted)", "read(unformatted)", "write(unformatted)"]
-                .map(Into::into)
-        {
-            let generics = self.generics(&key);
-            if !self.bindings(item.ty, &key).is_empty() || !generics.is_empty() {
-                return self.unsupported(span, "user-defined input and output of a derived type");
-            }
-        }
-        if !matches!(item.ty, Type::Derived(_))
-            || crate::analysis::has_descriptors(&self.program, item.ty)
-        {
-            let message = "a value that is polymorphic or has allocatable or pointer members cannot be read or written whole";
-            return self.fail("type-mismatch", span, message);
-        }
-        Ok(())
+            Ok(vec![ListItem::Value(item)])
+        });
+        items.map(|items| items.into_iter().flatten().collect())
     }
 }

@@ -323,9 +323,11 @@ impl<'a> Analyser<'a> {
                 Symbol::Failed
             });
             self.define(&local.as_ref().unwrap_or(name).key, symbol);
+            self.here_mut().renamed.extend(local.as_ref().map(|_| (module, name.key.clone())));
         }
         if !used.only {
-            self.use_all(module, used.items.iter().map(|item| item.name.key.clone()));
+            self.use_all(module);
         }
+        self.hide_renamed();
     }
 }

@@ -401,7 +401,7 @@ impl<'a> Analyser<'a> {
         self.scope = scope;
         self.body = Body::new(&statements, primary.map(|_| name), has_entries);
         if let Some(primary) = primary {
-            self.share_statics(primary);
+            self.share_statics(id, primary);
         }
         if has_entries {
             self.share_result(id, unit);
@@ -429,14 +429,25 @@ impl<'a> Analyser<'a> {
     }
 
     /// Gives an entry point the saved variables and constants of its procedure.
-    fn share_statics(&mut self, primary: ProcId) {
+    fn share_statics(&mut self, id: ProcId, primary: ProcId) {
         let symbols = self.scopes[self.definitions.all[&primary].scope].symbols.clone();
         for (key, symbol) in symbols {
             if let Ok(Symbol::Variable(variable)) = self.resolved(symbol)
                 && matches!(self.program[variable].owner, Owner::Module(_))
             {
                 if let Some(&Symbol::Draft(draft)) = self.here().symbols.get(&key) {
-                    self.names.drafts[draft].state = State::Resolved(Symbol::Variable(variable));
+                    let shared = State::Resolved(Symbol::Variable(variable));
+                    // The heading may have named it already, in a dummy's bounds.
+                    if let State::Resolved(Symbol::Variable(own)) =
+                        std::mem::replace(&mut self.names.drafts[draft].state, shared)
+                    {
+                        let (shared, Procedure { dummies, result, .. }) =
+                            (self.program.reference(variable), self.program[id].clone());
+                        for declared in dummies.into_iter().chain(result) {
+                            self.program[declared]
+                                .operands_mut(&mut |bound, _| bound.replace(own, &shared));
+                        }
+                    }
                 }
                 self.here_mut().symbols.insert(key, Symbol::Variable(variable));
             }

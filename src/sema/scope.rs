@@ -27,7 +27,7 @@ pub(super) enum Symbol {
     Intrinsic(Key),
     Generic(Rc<Generic>),
     Type(TypeId),
-    Namelist(Name, ScopeId, Rc<Vec<ast::Name>>),
+    Namelist(Name, Rc<Vec<(ScopeId, ast::Name)>>),
     /// Its declaration had an error.
     Failed,
 }
@@ -62,6 +62,8 @@ pub(super) struct Scope<'a> {
     pub variables: Vec<VarId>,
     /// Modules used without `only`, with the names that renaming hides.
     pub wildcards: Vec<(ScopeId, Vec<Key>)>,
+    /// What `use` statements rename, which no other `use` of the same module brings in.
+    pub renamed: Vec<(ScopeId, Key)>,
     /// The modules whose public names come through `wildcards`, at any remove.
     reach: FixedBitSet,
     /// Remembers searches of `wildcards`.
@@ -133,6 +135,7 @@ impl<'a> Analyser<'a> {
             types: Vec::new(),
             variables: Vec::new(),
             wildcards: Vec::new(),
+            renamed: Vec::new(),
             reach: FixedBitSet::new(),
             found: Default::default(),
             is_public: Default::default(),
@@ -197,7 +200,7 @@ impl<'a> Analyser<'a> {
     }
 
     /// What a scope declares or uses under this name, its host aside.
-    fn find_in(&mut self, scope: ScopeId, key: &Key) -> Option<Symbol> {
+    pub(super) fn find_in(&mut self, scope: ScopeId, key: &Key) -> Option<Symbol> {
         let Scope { symbols, wildcards, reach, found, .. } = &self.scopes[scope];
         let mut symbol = symbols.get(key).cloned();
         let may_merge = |symbol: &Option<Symbol>| {
@@ -243,7 +246,7 @@ impl<'a> Analyser<'a> {
     }
 
     /// Records a `use` without `only`.
-    pub(super) fn use_all(&mut self, module: ScopeId, renamed: impl Iterator<Item = Key>) {
+    pub(super) fn use_all(&mut self, module: ScopeId) {
         let mut reach = std::mem::take(&mut self.here_mut().reach);
         reach.grow_and_insert(self.module_number(module));
         if !self.scopes[module].private_by_default {
@@ -251,9 +254,16 @@ impl<'a> Analyser<'a> {
         }
         let scope = self.here_mut();
         scope.reach = reach;
-        match scope.wildcards.iter_mut().find(|(known, _)| *known == module) {
-            Some((_, hidden)) => hidden.extend(renamed),
-            None => scope.wildcards.push((module, renamed.collect())),
+        if scope.wildcards.iter().all(|(known, _)| *known != module) {
+            scope.wildcards.push((module, Vec::new()));
+        }
+    }
+
+    /// Keeps the names that have been renamed out of the `use` statements without `only`.
+    pub(super) fn hide_renamed(&mut self) {
+        let Scope { wildcards, renamed, .. } = self.here_mut();
+        for (module, hidden) in wildcards {
+            hidden.extend(renamed.extract_if(.., |(from, _)| from == module).map(|(_, key)| key));
         }
     }
 
@@ -407,6 +417,10 @@ impl<'a> Analyser<'a> {
     pub(super) fn temporary(&mut self, name: &str, ty: Type, span: Span) -> VarId {
         let mut variable = Variable::new(name, ty, self.here().owner, span);
         variable.attributes.temporary = true;
+        self.add_temporary(variable)
+    }
+
+    pub(super) fn add_temporary(&mut self, variable: Variable) -> VarId {
         let (variable, unit) = (self.program.variables.alloc(variable), self.unit_scope());
         self.scopes[unit].variables.push(variable);
         variable

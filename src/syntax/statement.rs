@@ -16,7 +16,9 @@ use super::cursor::{
 };
 use super::declaration::{bare_type, leading_type};
 use super::directive::reduction;
-use super::expr::{arguments, at_keyword, designator, do_range, expr, launch_size, range_or_expr};
+use super::expr::{
+    arguments, at_keyword, designator, do_range, expr, launch_size, range_or_expr, star_or_expr,
+};
 use super::io;
 use super::item::{Item, signature};
 use crate::diagnostic::Diagnostic;
@@ -131,11 +133,12 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("case", |input| {
         terminated(parenthesised(list(range_or_expr)), opt(name)).map(Item::Case).parse(input)
     }),
-    ("select type", |input| {
-        parenthesised((opt(terminated(name, symbol("=>"))), expr))
-            .map(|(alias, selector)| {
-                Item::Open(StmtKind::SelectType { name: None, alias, selector, arms: Vec::new() })
-            })
+    ("select type", select_by_guards),
+    ("select rank", select_by_guards),
+    ("rank default", |input| opt(name).map(|_| Item::Guard(TypeGuard::Default)).parse(input)),
+    ("rank", |input| {
+        terminated(parenthesised(star_or_expr), opt(name))
+            .map(|rank| Item::Guard(TypeGuard::Rank(rank)))
             .parse(input)
     }),
     ("type is", |input| {
@@ -170,7 +173,6 @@ const STATEMENTS: &[(&str, Statement)] = &[
         let (rest, name) = signature(input, &mut heading)?;
         Ok((rest, Item::Simple(StmtKind::Entry(name, heading))))
     }),
-    ("select rank", |input| input.unsupported("`select rank`")),
     ("sync", image_control),
     ("critical", image_control),
     ("lock", image_control),
@@ -188,6 +190,14 @@ pub fn executable(input: Cursor) -> Parsed<Item> {
         Some((rest, statement)) => statement(rest),
         None => input.expected("a statement"),
     }
+}
+
+fn select_by_guards(input: Cursor) -> Parsed<Item> {
+    parenthesised((opt(terminated(name, symbol("=>"))), expr))
+        .map(|(alias, selector)| {
+            Item::Open(StmtKind::SelectType { name: None, alias, selector, arms: Vec::new() })
+        })
+        .parse(input)
 }
 
 fn image_control(input: Cursor) -> Parsed<Item> {

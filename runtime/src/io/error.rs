@@ -15,6 +15,7 @@ pub const OVERFLOW: i32 = 5011;
 pub const DIRECT_OVERRUN: i32 = 5015;
 pub const SHORT_RECORD: i32 = 5016;
 pub const CORRUPT: i32 = 5017;
+pub const INQUIRE_INTERNAL: i32 = 5018;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {

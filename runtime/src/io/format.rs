@@ -41,6 +41,8 @@ pub enum Letter {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Edit {
     Data(Field),
+    /// `DT`, with the `iotype` and the `v_list` for the type's procedure.
+    Defined(Vec<u8>, Vec<i32>),
     Literal(Vec<u8>),
     Column(usize),
     Left(usize),
@@ -194,6 +196,7 @@ impl Parser<'_> {
             }
             (b'B', None) if self.eat(b'N') => Edit::BlanksAreZeros(false),
             (b'B', None) if self.eat(b'Z') => Edit::BlanksAreZeros(true),
+            (b'D', _) if self.eat(b'T') => return Ok((count.unwrap_or(1), self.defined()?)),
             (b'D', None) if self.eat(b'C') => Edit::DecimalComma(true),
             (b'D', None) if self.eat(b'P') => Edit::DecimalComma(false),
             (b'R', None) if self.eat(b'U') => Edit::Round(Rounding::Up),
@@ -204,6 +207,23 @@ impl Parser<'_> {
             _ => return Ok((count.unwrap_or(1), Edit::Data(self.field(first)?))),
         };
         Ok((1, control))
+    }
+
+    fn defined(&mut self) -> Outcome<Edit> {
+        let (mut name, mut values) = (b"DT".to_vec(), Vec::new());
+        if let Some(quote @ (b'\'' | b'"')) = self.peek() {
+            self.at += 1;
+            name.extend(self.literal(quote)?);
+        }
+        while self.eat(if values.is_empty() { b'(' } else { b',' }) {
+            let sign = if self.eat(b'-') { -1 } else { 1 };
+            self.eat(b'+');
+            values.push(sign * self.required_number()? as i32);
+        }
+        if !values.is_empty() && !self.eat(b')') {
+            return self.wrong("Right parenthesis expected");
+        }
+        Ok(Edit::Defined(name, values))
     }
 
     fn literal(&mut self, quote: u8) -> Outcome<Vec<u8>> {
@@ -284,7 +304,11 @@ impl Cursor {
     pub fn advance(&mut self) -> Outcome<Option<usize>> {
         loop {
             let Some((repeat, edit)) = self.format.edits.get(self.next) else { return Ok(None) };
-            self.idle_steps = if matches!(edit, Edit::Data(_)) { 0 } else { self.idle_steps + 1 };
+            self.idle_steps = if matches!(edit, Edit::Data(_) | Edit::Defined(..)) {
+                0
+            } else {
+                self.idle_steps + 1
+            };
             if self.idle_steps > 4 * LARGEST {
                 return error(BAD_FORMAT, "Format repeats too often without a data descriptor");
             }
@@ -304,7 +328,7 @@ impl Cursor {
                 }
                 _ => {
                     let current = self.next;
-                    self.fields += usize::from(matches!(edit, Edit::Data(_)));
+                    self.fields += usize::from(matches!(edit, Edit::Data(_) | Edit::Defined(..)));
                     self.used += 1;
                     if self.used >= *repeat {
                         (self.next, self.used) = (current + 1, 0);

@@ -31,8 +31,8 @@ impl Formatted {
         }
     }
 
-    /// Obeys the edits before the next field. Without an item, stops at a colon or the end too.
-    fn next_field(&mut self, records: &mut Records, has_item: bool) -> Outcome<Option<Field>> {
+    /// Obeys the edits before the next field, and gives that field's index. Without an item, stops at a colon or the end too.
+    fn next_field(&mut self, records: &mut Records, has_item: bool) -> Outcome<Option<usize>> {
         loop {
             let Some(index) = self.cursor.advance()? else {
                 if !has_item {
@@ -43,12 +43,14 @@ impl Formatted {
                 continue;
             };
             match self.cursor.format.edit(index) {
-                Edit::Data(field) => return Ok(Some(*field)),
+                Edit::Data(_) | Edit::Defined(..) => return Ok(Some(index)),
                 Edit::Colon if !has_item => return Ok(None),
                 Edit::Literal(text) if self.is_write => records.write(text)?,
                 Edit::Literal(_) => return error(BAD_FORMAT, "Constant string in input format"),
-                Edit::Column(column) => records.column = *column,
-                Edit::Left(count) => records.column = records.column.saturating_sub(*count),
+                Edit::Column(column) => records.column = records.margin + column,
+                Edit::Left(count) => {
+                    records.column = records.column.saturating_sub(*count).max(records.margin)
+                }
                 Edit::Right(count) => records.column += count,
                 Edit::NewRecord => self.new_record(records)?,
                 Edit::NoNewline if self.is_write => {
@@ -76,8 +78,28 @@ impl Formatted {
         self.scalar(records, item)
     }
 
+    /// The `iotype` and the `v_list` of the next field, which must be `DT`.
+    pub fn start_defined(&mut self, records: &mut Records) -> Outcome<(Vec<u8>, Vec<i32>)> {
+        self.items += 1;
+        match self.next_field(records, true)?.map(|index| self.cursor.format.edit(index)) {
+            Some(Edit::Defined(name, values)) => Ok((name.clone(), values.clone())),
+            _ => self.mismatch("an intrinsic type", "a derived type"),
+        }
+    }
+
+    fn mismatch<T>(&self, expected: &str, got: &str) -> Outcome<T> {
+        let number = self.items;
+        error(
+            BAD_FORMAT,
+            format!("Expected {expected} for item {number} in formatted transfer, got {got}"),
+        )
+    }
+
     fn scalar(&mut self, records: &mut Records, item: Item) -> Outcome {
-        let Some(mut field) = self.next_field(records, true)? else { return Ok(()) };
+        let next = self.next_field(records, true)?;
+        let Some(&Edit::Data(mut field)) = next.map(|index| self.cursor.format.edit(index)) else {
+            return self.mismatch("CLASS or DERIVED", item.type_name());
+        };
         let expected = match (field.letter, item.category) {
             (Letter::G, Category::Real) => None,
             (Letter::G, category) => {
@@ -95,11 +117,7 @@ impl Formatted {
             (_, category) => (category != Category::Real).then_some("REAL"),
         };
         if let Some(expected) = expected {
-            let (number, got) = (self.items, item.type_name());
-            return error(
-                BAD_FORMAT,
-                format!("Expected {expected} for item {number} in formatted transfer, got {got}"),
-            );
+            return self.mismatch(expected, item.type_name());
         }
         if self.is_write { self.write(records, field, item) } else { read(records, field, item) }
     }
@@ -170,11 +188,11 @@ fn read(records: &mut Records, field: Field, item: Item) -> Outcome {
     let (modes, width) =
         (records.modes, field.width.unwrap_or_else(|| default_width(field.letter, item)));
     let mut text = &records.rest()[..width.min(records.rest().len())];
-    // In a file, a comma ends a numeric field early.
+    // A comma ends a numeric field early.
     let comma = text
         .iter()
         .position(|byte| *byte == modes.separator())
-        .filter(|_| field.letter != Letter::A && !records.is_internal());
+        .filter(|_| field.letter != Letter::A);
     let is_short = text.len() < width && comma.is_none();
     text = &text[..comma.unwrap_or(text.len())];
     if is_short && modes.is_unpadded {
@@ -192,10 +210,12 @@ fn read(records: &mut Records, field: Field, item: Item) -> Outcome {
         Letter::Z => parse::integer(text, 16, modes, item),
         _ => parse::real(text, field.digits.unwrap_or(0), modes, item),
     };
+    // A child statement meets the end only when nothing is left.
+    let has_met_end = is_short && !records.is_advancing && (records.loans == 0 || text.is_empty());
     records.count += text.len();
     records.column += comma.map_or(width, |comma| comma + 1);
     match (parsed, item.category) {
-        (Ok(()), _) if is_short && !records.is_advancing => end_of_record(),
+        (Ok(()), _) if has_met_end => end_of_record(),
         (Ok(()), _) => Ok(()),
         (Err(Refusal::Overflow), _) => error(OVERFLOW, "Value overflowed during integer read"),
         (_, Category::Real) => error(BAD_VALUE, "Bad value during floating point read"),

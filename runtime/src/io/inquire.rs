@@ -9,8 +9,8 @@ use super::real::Rounding;
 use super::unit::{self, Access, Unit};
 use crate::memory::{Data, Place, text};
 
-/// gfortran's record length when none is given.
-const DEFAULT_RECORD_LENGTH: i64 = 2147483647;
+/// gfortran's record length when none is given. Its low 32 bits are the greatest default integer.
+const DEFAULT_RECORD_LENGTH: i64 = i64::MAX - (1 << 31);
 
 enum Answer {
     Number(i64),
@@ -113,9 +113,11 @@ fn of_unit(keyword: &str, number: i32, unit: &mut Unit) -> Outcome<Answer> {
         "asynchronous" => Word("NO"),
         "convert" => either(unit.swaps_bytes, "BIG_ENDIAN", "LITTLE_ENDIAN"),
         "position" if unit.access == Access::Direct => Word("UNDEFINED"),
-        "position" if unit.is_as_opened => Word("ASIS"),
-        "position" if position == 0 => Word("REWIND"),
-        "position" => either(position as u64 == unit.stream.size()?, "APPEND", "UNSPECIFIED"),
+        "position" => match unit.opened_at {
+            Some(word) => Word(word),
+            None if position == 0 => Word("REWIND"),
+            None => either(position as u64 == unit.stream.size()?, "APPEND", "UNSPECIFIED"),
+        },
         _ if !unit.is_formatted => Word("UNDEFINED"),
         "blank" => either(modes.blanks_are_zeros, "ZERO", "NULL"),
         "decimal" => either(modes.has_decimal_comma, "COMMA", "POINT"),

@@ -59,6 +59,11 @@ pub struct ListOutput {
 }
 
 impl ListOutput {
+    pub fn start_defined(&mut self, records: &mut Records) -> Outcome {
+        self.follows_text = false;
+        records.write(b" ")
+    }
+
     pub fn transfer(&mut self, records: &mut Records, item: Item) -> Outcome {
         let is_text =
             item.category == Category::Character && records.modes.delimiter.flatten().is_none();
@@ -90,11 +95,37 @@ pub struct ListInput {
     items: usize,
     /// `!` starts a comment.
     pub is_namelist: bool,
+    /// The last value had characters that no value of its type has.
+    pub has_met_letters: bool,
 }
 
 impl ListInput {
     pub fn for_namelist() -> Self {
         Self { is_namelist: true, ..Self::default() }
+    }
+
+    /// Starts on the values of another namelist object.
+    pub fn start_values(&mut self) {
+        *self = Self { items: self.items, ..Self::for_namelist() };
+    }
+
+    /// Goes to the value of a derived-type item, and says whether there is one.
+    pub fn start_defined(&mut self, records: &mut Records) -> Outcome<bool> {
+        self.has_met_slash = self.has_met_slash || self.peek_value(records)? == b'/';
+        self.follows_value = true;
+        Ok(!self.has_met_slash)
+    }
+
+    /// Steps over a separator in the current record, so that the next statement starts at a value.
+    pub fn skip_separator(&self, records: &mut Records) {
+        let skip_blanks = |records: &mut Records| {
+            records.column += records.rest().len() - records.rest().trim_ascii_start().len()
+        };
+        skip_blanks(records);
+        if records.rest().first() == Some(&records.modes.separator()) {
+            records.column += 1;
+            skip_blanks(records);
+        }
     }
 
     /// The next character that is not blank, from whichever record has one.
@@ -173,10 +204,13 @@ impl ListInput {
                 text.push(next);
             },
             Some(b'(') if category == Category::Complex => {
-                while text.last() != Some(&b')') {
+                let count =
+                    |text: &[u8], wanted| text.iter().filter(|byte| **byte == wanted).count();
+                while text.is_empty() || count(&text, b'(') > count(&text, b')') {
                     text.push(self.peek(records)?);
                     records.column += 1;
                 }
+                text.extend(records.rest().first().filter(|next| !is_end(next)));
             }
             _ => {
                 text.extend(records.rest().iter().take_while(|byte| !is_end(byte)));
@@ -200,7 +234,11 @@ impl ListInput {
                 Err(Refusal::Malformed)
             }
         };
-        let parsed = match (self.token(records, item.category)?, item.category) {
+        let token = self.token(records, item.category)?;
+        let alphabet: &[u8] =
+            if item.category == Category::Integer { b"+-" } else { b"+-.,;()eEdDqQ" };
+        self.has_met_letters = !matches!(&token, Token::Bare(text) if text.iter().all(|byte| byte.is_ascii_digit() || alphabet.contains(byte)));
+        let parsed = match (token, item.category) {
             (Token::Null, _) => Ok(()),
             (Token::Bare(text) | Token::Quoted(text), Category::Character) => {
                 item.store(&text);

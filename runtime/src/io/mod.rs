@@ -10,12 +10,14 @@ mod inquire;
 mod item;
 mod list;
 mod namelist;
+mod namelist_object;
 mod options;
 mod parse;
 mod real;
 mod records;
 mod statement;
 mod stream;
+mod transfer;
 mod unformatted;
 mod unit;
 
@@ -86,6 +88,25 @@ pub fn flush_all() {
 pub(crate) fn flush_output() {
     // A failure shows again at the next statement or at the end.
     unit::find(OUTPUT).and_then(|unit| unit.try_borrow_mut().ok()?.stream.flush().ok());
+}
+
+pub(crate) fn is_open(number: i32) -> bool {
+    unit::find(number).is_some()
+}
+
+/// Works on the bytes of a unit, which is opened if it must be. `None` after an error.
+pub(crate) fn with_stream<T>(
+    number: i32,
+    work: impl FnOnce(&mut stream::Stream) -> std::io::Result<T>,
+) -> Option<T> {
+    let unit = unit::for_transfer(number).ok()?;
+    let mut unit = unit.borrow_mut();
+    if let Some(unread) = unit.unread.take() {
+        let position = unit.stream.position().saturating_sub(unread.len() as u64 + 1);
+        unit.stream.seek(position).ok()?;
+    }
+    unit.is_past_end = false;
+    work(&mut unit.stream).ok()
 }
 
 /// Ends open records and flushes, as the program ends. Says whether all was written.

@@ -3,6 +3,7 @@
 use super::error::*;
 use super::item::{Item, for_each_item};
 use super::list::{self, ListInput};
+use super::namelist_object::{lower_case, resolve};
 use super::records::Records;
 use crate::memory::{Category, Dim, Place};
 
@@ -56,6 +57,8 @@ fn write_object(records: &mut Records, name: &str, place: &Place) -> Outcome {
     }
     new_line(records)?;
     records.write(format!(" {name}=").as_bytes())?;
+    let is_bare =
+        place.info.category == Category::Character && records.modes.delimiter == Some(None);
     for (position, run) in
         items(place)?.chunk_by(|one, next| one.bytes() == next.bytes()).enumerate()
     {
@@ -68,9 +71,12 @@ fn write_object(records: &mut Records, name: &str, place: &Place) -> Outcome {
         if run.len() > 1 {
             records.write(format!(" {}*", run.len()).as_bytes())?;
         }
-        field.push(records.modes.separator());
+        field.extend((!is_bare).then_some(records.modes.separator()));
         records.write(&field)?;
         if position % 6 == 4 {
+            if records.modes.delimiter == Some(None) {
+                records.write(&[records.modes.separator()])?;
+            }
             new_line(records)?;
             records.write(b" ")?;
         }
@@ -82,7 +88,7 @@ fn is_name(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_$".contains(byte)
 }
 
-fn take_name(text: &[u8]) -> (&[u8], &[u8]) {
+pub fn take_name(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| is_name(byte)).count())
 }
 
@@ -116,28 +122,54 @@ pub fn read(records: &mut Records, group: &str, members: &Members) -> Outcome {
     records.column += group.len();
     loop {
         match input.peek(records)? {
-            b'/' | b'&' | b'$' => return Ok(()),
-            b',' | b';' => records.column += 1,
-            _ => {
-                let length = designator_length(records.rest())
-                    .unwrap_or_else(|| take_name(records.rest()).0.len().max(1));
-                let designator = records.rest()[..length].to_vec();
-                let name = String::from_utf8_lossy(&designator).to_lowercase();
-                let Some(targets) = resolve(&designator, members) else {
-                    return error(BAD_VALUE, format!("Cannot match namelist object name {name}"));
+            b'/' => return Ok(()),
+            b'&' | b'$' => {
+                let word = take_name(&records.rest()[1..]).0;
+                return match word.is_empty() || word.eq_ignore_ascii_case(b"end") {
+                    true => Ok(()),
+                    false => error(BAD_VALUE, "namelist not terminated with / or &end"),
                 };
-                records.column += length;
+            }
+            b',' | b';' => records.column += 1,
+            b'=' => return error(BAD_VALUE, "namelist read: misplaced = sign"),
+            _ => {
+                let designator = take_designator(records)?;
+                let targets = resolve(&designator, members)?;
+                let name = lower_case(take_name(&designator).0);
                 if input.peek(records)? != b'=' {
-                    return error(
-                        BAD_VALUE,
-                        format!("Equal sign must follow namelist object name {name}"),
-                    );
+                    let message = format!("Equal sign must follow namelist object name {name}");
+                    return error(BAD_VALUE, message);
                 }
                 records.column += 1;
-                input = ListInput::for_namelist();
+                input.start_values();
+                let targets = targets.iter().map(items).collect::<Outcome<Vec<_>>>()?.concat();
                 read_values(records, &mut input, &targets, &name, members)?;
             }
         }
+    }
+}
+
+/// A name with its subscripts and components. Parentheses may span records.
+fn take_designator(records: &mut Records) -> Outcome<Vec<u8>> {
+    let (mut designator, mut is_open) = (Vec::new(), false);
+    loop {
+        let rest = records.rest();
+        match rest.first() {
+            None if is_open => {
+                records.skip_record()?;
+                records.load()?;
+                continue;
+            }
+            Some(b' ' | b'\t') if rest.trim_ascii_start().first() == Some(&b'(') => {}
+            Some(&next)
+                if is_open || designator.is_empty() || is_name(&next) || b"%(".contains(&next) =>
+            {
+                is_open = next == b'(' || is_open && next != b')';
+                designator.push(next);
+            }
+            _ => return Ok(designator),
+        }
+        records.column += 1;
     }
 }
 
@@ -161,7 +193,9 @@ fn read_values(
             }
         }
         input.transfer(records, item).or_else(|cause| match cause.code {
-            BAD_VALUE => error(BAD_VALUE, format!("Bad data for namelist object {name}")),
+            BAD_VALUE if input.has_met_letters => {
+                error(BAD_VALUE, format!("Bad data for namelist object {name}"))
+            }
             _ => Err(cause),
         })?;
     }
@@ -170,89 +204,4 @@ fn read_values(
     } else {
         Ok(())
     }
-}
-
-/// The scalars that a designator names, in order.
-fn resolve(designator: &[u8], members: &Members) -> Option<Vec<Item>> {
-    let (name, mut rest) = take_name(designator);
-    let mut places =
-        vec![members.iter().find(|(own, _)| name.eq_ignore_ascii_case(own.as_bytes()))?.1.clone()];
-    let mut is_selected = false;
-    while let Some((&first, after)) = rest.trim_ascii_start().split_first() {
-        if first == b'%' {
-            let (name, after) = take_name(after);
-            let records = places.iter().flat_map(Place::elements);
-            places = records.map(|record| member(&record, name)).collect::<Option<_>>()?;
-            (rest, is_selected) = (after, false);
-        } else {
-            let close = after.iter().position(|byte| *byte == b')')?;
-            let (subscripts, is_last) =
-                (std::str::from_utf8(&after[..close]).ok()?, close + 1 == after.len());
-            let select = |place: &Place| match place.rank {
-                1.. if !is_selected => section(place, subscripts, is_last),
-                _ => Some(vec![substring(place, subscripts)?]),
-            };
-            places = places.iter().map(select).collect::<Option<Vec<_>>>()?.concat();
-            (rest, is_selected) = (&after[close + 1..], true);
-        }
-    }
-    Some(places.iter().map(items).collect::<Outcome<Vec<_>>>().ok()?.concat())
-}
-
-fn member(record: &Place, name: &[u8]) -> Option<Place> {
-    let members = record.info.members;
-    match members.iter().find(|member| name.eq_ignore_ascii_case(member.name.as_bytes())) {
-        Some(own) => Some(record.member(own)),
-        None => member(&record.member(members.first().filter(|_| record.info.extends)?), name),
-    }
-}
-
-/// `first:last:step` within `dim`, as the dimension that it selects and the offset of its start.
-fn range(subscript: &str, dim: Dim) -> Option<(Dim, i64)> {
-    let parts: Vec<_> = subscript.split(':').map(str::trim).collect();
-    let number = |index: usize, default: i64| match parts.get(index) {
-        None | Some(&"") => Some(default),
-        Some(text) => text.parse::<i32>().ok().map(i64::from),
-    };
-    let (upper, first) = (dim.lower + dim.extent - 1, number(0, dim.lower)?);
-    let (last, step) = (number(1, if parts.len() == 1 { first } else { upper })?, number(2, 1)?);
-    let extent = (last - first + step).checked_div(step)?.max(0);
-    let is_inside = [first, last].iter().all(|index| (dim.lower..=upper).contains(index));
-    is_inside.then_some((
-        Dim { lower: 1, extent, stride: dim.stride * step },
-        (first - dim.lower) * dim.stride,
-    ))
-}
-
-/// As an extension, values that follow one element go on to the elements after it.
-fn section(array: &Place, subscripts: &str, is_last: bool) -> Option<Vec<Place>> {
-    let mut section = array.clone();
-    if subscripts.split(',').count() != array.rank {
-        return None;
-    }
-    for (dim, subscript) in section.dims.iter_mut().zip(subscripts.split(',')) {
-        let (selected, offset) = range(subscript, *dim)?;
-        (*dim, section.base) = (selected, section.base.wrapping_offset(offset as isize));
-    }
-    if subscripts.contains(':') || !is_last {
-        return Some(vec![section]);
-    }
-    Some(
-        array
-            .addresses()
-            .skip_while(|address| *address != section.base)
-            .map(|address| array.element(address))
-            .collect(),
-    )
-}
-
-fn substring(strings: &Place, subscripts: &str) -> Option<Place> {
-    let whole = Dim { lower: 1, extent: strings.element_bytes as i64, stride: 1 };
-    let (part, offset) = range(subscripts, whole)
-        .filter(|(part, _)| part.stride == 1 && strings.info.category == Category::Character)?;
-    Some(Place {
-        base: strings.base.wrapping_offset(offset as isize),
-        element_bytes: part.extent as usize,
-        ..strings.clone()
-    })
 }

@@ -19,6 +19,10 @@ pub struct Records {
     pub line: Vec<u8>,
     /// Where the next character goes or comes from. It may be past the end of the line.
     pub column: usize,
+    /// Where a child statement started, which it cannot tab past.
+    pub margin: usize,
+    /// How many statements have lent it to their children.
+    pub loans: usize,
     pub modes: Modes,
     pub is_advancing: bool,
     /// Whether `line` is the current input record.
@@ -35,6 +39,8 @@ impl Records {
             source,
             line,
             column: 0,
+            margin: 0,
+            loans: 0,
             modes,
             is_advancing: true,
             is_loaded: false,
@@ -56,10 +62,6 @@ impl Records {
         strings.reverse();
         let limit = place.element_bytes;
         Self::new(Source::Internal(Box::new(place), strings), Modes::default(), limit)
-    }
-
-    pub fn is_internal(&self) -> bool {
-        matches!(self.source, Source::Internal(..))
     }
 
     /// Whether it is internal, with no string after the current one.
@@ -104,7 +106,7 @@ impl Records {
             }
         }
         self.line.clear();
-        self.column = 0;
+        (self.column, self.margin) = (0, 0);
         Ok(())
     }
 
@@ -154,7 +156,7 @@ impl Records {
     /// Leaves the current input record.
     pub fn skip_record(&mut self) -> Outcome {
         self.load()?;
-        (self.is_loaded, self.column) = (false, 0);
+        (self.is_loaded, self.column, self.margin) = (false, 0, 0);
         Ok(())
     }
 

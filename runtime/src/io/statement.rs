@@ -9,11 +9,12 @@ use super::item::for_each_item;
 use super::list::{ListInput, ListOutput};
 use super::options::Options;
 use super::records::Records;
+use super::transfer::{self, INTERNAL_UNIT, Loan, Style, Transfer};
 use super::unformatted::Unformatted;
-use super::unit::{self, Shared};
-use super::{OUTPUT, inquire, namelist};
+use super::unit::{self, Shared, Unit};
+use super::{OUTPUT, inquire};
 use crate::failure::{Site, fail_at};
-use crate::memory::{Data, Place};
+use crate::memory::{Allocatable, Array, Data, Place, Text, Var, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verb {
@@ -35,14 +36,6 @@ enum Editing {
     Namelist(&'static str),
 }
 
-enum Transfer {
-    Formatted(Records, Formatted),
-    ListOutput(Records, ListOutput),
-    ListInput(Records, ListInput),
-    Namelist(Records, &'static str),
-    Unformatted(Unformatted),
-}
-
 /// Specifiers come first, then the items, and last [`end`](Self::end).
 pub struct Statement {
     site: Site,
@@ -57,6 +50,8 @@ pub struct Statement {
     handles: [bool; 3],
     unit: Option<Shared>,
     transfer: Option<Transfer>,
+    /// It runs inside a procedure for derived-type I/O, in the record of another statement.
+    is_child: bool,
     /// The bytes of the items, for `iolength=`.
     length: usize,
     outcome: Outcome,
@@ -77,6 +72,7 @@ impl Statement {
             handles: [false; 3],
             unit: None,
             transfer: None,
+            is_child: false,
             length: 0,
             outcome: Ok(()),
         }
@@ -194,19 +190,37 @@ impl Statement {
                 Ok(())
             });
         }
-        match self.started()? {
-            Transfer::Formatted(records, format) => {
-                for_each_item(place, &mut |item| format.transfer(records, item))
+        self.started()?.item(place)
+    }
+
+    /// An item that `procedure` transfers. The other arguments are the variables that it is given.
+    pub fn defined(
+        &mut self,
+        (unit, status, message): (&Var<i32>, &Var<i32>, &Text),
+        format: Option<(&Allocatable<Text, 0>, &Allocatable<i32, 1>)>,
+        procedure: impl FnOnce(),
+    ) -> &mut Self {
+        self.outcome = self.outcome.clone().and_then(|()| {
+            let Some((name, values)) = self.started()?.start_defined()? else { return Ok(()) };
+            if let Some((iotype, v_list)) = format {
+                iotype.reassign(&text(&name));
+                v_list.reassign(&Array::<i32, 1>::of(&values));
             }
-            Transfer::ListOutput(records, list) => {
-                for_each_item(place, &mut |item| list.transfer(records, item))
+            let number = self.number.unwrap_or(INTERNAL_UNIT);
+            unit.set(number);
+            status.set(0);
+            let shared = self.result("iomsg").cloned();
+            message.store(shared.as_ref().map_or(b"", |shared| shared.bytes_at(shared.base)));
+            self.transfer = self.transfer.take().and_then(|own| own.lent(number, procedure));
+            shared.iter().for_each(|shared| shared.assign(&message.place()));
+            if status.get() == 0 {
+                Ok(())
+            } else {
+                error(status.get(), message.to_trimmed_string())
             }
-            Transfer::ListInput(records, list) => {
-                for_each_item(place, &mut |item| list.transfer(records, item))
-            }
-            Transfer::Unformatted(record) => record.transfer(place),
-            Transfer::Namelist(..) => Ok(()),
-        }
+        });
+        self.stop_unless_handled();
+        self
     }
 
     fn started(&mut self) -> Outcome<&mut Transfer> {
@@ -221,13 +235,27 @@ impl Statement {
         let (is_write, editing) =
             (self.verb == Verb::Write, std::mem::replace(&mut self.editing, Editing::None));
         let is_formatted = !matches!(editing, Editing::None);
-        let mut records = match self.internal.take() {
-            Some(strings) => Records::internal(strings),
-            None => {
+        let loan = self.number.and_then(transfer::take_loan);
+        self.is_child = loan.is_some();
+        let mut records = match (loan, self.internal.take()) {
+            (Some(Loan::Record(record)), _) => return Ok(Transfer::Unformatted(record)),
+            (Some(Loan::Records(mut records)), _) => {
+                records.margin = records.column;
+                records
+            }
+            (None, Some(strings)) => Records::internal(strings),
+            (None, None) => {
                 let shared = unit::for_transfer(self.number.unwrap_or(OUTPUT))?;
                 if self.number != Some(OUTPUT) && shared.borrow().is_standard {
                     unit::find(OUTPUT)
                         .map_or(Ok(()), |output| output.borrow_mut().stream.flush())?;
+                }
+                let Unit { is_formatted: takes_text, is_form_open, .. } = *shared.borrow();
+                if matches!(editing, Editing::Namelist(_)) && !takes_text && !is_form_open {
+                    return error(
+                        CONFLICT,
+                        "Namelist formatting for unit connected with FORM='UNFORMATTED'",
+                    );
                 }
                 shared.borrow_mut().begin(is_write, is_formatted, &self.options)?;
                 self.unit = Some(shared.clone());
@@ -238,37 +266,27 @@ impl Statement {
             }
         };
         records.modes.apply(&self.options)?;
-        records.is_advancing = self.options.choice("advance", &["yes", "no"])? != Some("no");
-        Ok(match editing {
-            Editing::Format(cursor) => {
-                Transfer::Formatted(records, Formatted::new(cursor?, is_write))
-            }
-            Editing::Namelist(group) => Transfer::Namelist(records, group),
-            _ if is_write => Transfer::ListOutput(records, ListOutput::default()),
-            _ => Transfer::ListInput(records, ListInput::default()),
-        })
+        records.is_advancing =
+            self.options.choice("advance", &["yes", "no"])? != Some("no") && !self.is_child;
+        let style = match editing {
+            Editing::Format(cursor) => Style::Format(Formatted::new(cursor?, is_write)),
+            Editing::Namelist(group) => Style::Namelist(group),
+            _ if is_write => Style::ListOutput(ListOutput::default()),
+            _ => Style::ListInput(ListInput::default()),
+        };
+        Ok(Transfer::Formatted(records, style))
     }
 
     fn finish_transfer(&mut self) -> Outcome {
-        let (is_write, members) = (self.verb == Verb::Write, std::mem::take(&mut self.members));
-        let records = match self.started()? {
-            Transfer::Unformatted(record) => return record.finish(),
-            Transfer::Formatted(records, format) => format.finish(records).map(|()| records)?,
-            Transfer::Namelist(records, group) if is_write => {
-                namelist::write(records, group, &members).map(|()| records)?
-            }
-            Transfer::Namelist(records, group) => {
-                namelist::read(records, group, &members).map(|()| records)?
-            }
-            Transfer::ListOutput(records, _) | Transfer::ListInput(records, _) => records,
-        };
-        if is_write { records.finish_writing() } else { records.finish_reading() }
+        self.started()?;
+        let (is_write, is_child) = (self.verb == Verb::Write, self.is_child);
+        self.transfer.as_mut().map_or(Ok(()), |own| own.finish(is_write, is_child, &self.members))
     }
 
     fn perform(&mut self) -> Outcome {
         let number = self.number.unwrap_or(-1);
         let connected =
-            || unit::find(number).map_or_else(|| error(BAD_UNIT, "Bad unit number"), Ok);
+            || unit::find(number).map_or_else(|| error(BAD_UNIT, "Unattached unit"), Ok);
         match self.verb {
             Verb::Read | Verb::Write => self.finish_transfer(),
             Verb::Open if self.number.is_none() => {
@@ -282,6 +300,10 @@ impl Statement {
             }
             Verb::Open => unit::open(number, &self.options, false),
             Verb::Close => unit::close(number, &self.options),
+            Verb::Inquire if matches!(self.number, Some(-2 | INTERNAL_UNIT)) => {
+                self.give("exist", 0);
+                error(INQUIRE_INTERNAL, "Inquire statement identifies an internal file")
+            }
             Verb::Inquire => {
                 self.give("iolength", self.length as i64);
                 inquire::inquire(self.number, &self.options, &self.results)
@@ -291,6 +313,9 @@ impl Statement {
             Verb::Endfile => unit::for_transfer(number)?.borrow_mut().endfile(),
             // The `flush` subroutine, which becomes this statement, takes any unit.
             Verb::Flush if self.results.is_empty() && connected().is_err() => Ok(()),
+            Verb::Flush if connected().is_err() => {
+                error(-BAD_UNIT, "Specified UNIT in FLUSH is not connected")
+            }
             Verb::Flush => Ok(connected()?.borrow_mut().stream.flush()?),
         }
     }
@@ -324,6 +349,14 @@ impl Statement {
         if self.outcome.is_ok() {
             self.outcome = self.perform();
         }
+        if let Err(Error { code: BAD_OPTION, message }) = &mut self.outcome {
+            let statement = match self.verb {
+                Verb::Open => "OPEN",
+                Verb::Close => "CLOSE",
+                _ => "data transfer",
+            };
+            *message = message.replace("I/O", statement);
+        }
         if let Some(unit) = self.unit.as_ref().filter(|unit| !unit.borrow().stream.is_regular) {
             let flushed = unit.borrow_mut().stream.flush();
             self.outcome = self.outcome.clone().and(flushed.map_err(Error::from));
@@ -331,6 +364,10 @@ impl Statement {
         self.stop_unless_handled();
         if let Some(Transfer::Formatted(records, _)) = &self.transfer {
             self.give("size", records.count as i64);
+        }
+        if let (true, Some(number), Some(own)) = (self.is_child, self.number, self.transfer.take())
+        {
+            transfer::lend(number, own.into_loan());
         }
         self.give("iostat", self.outcome.as_ref().map_or_else(|error| error.code.into(), |()| 0));
         if let (Err(error), Some(message)) = (&self.outcome, self.result("iomsg")) {

@@ -42,8 +42,8 @@ pub struct Unit {
     pub is_record_open: bool,
     /// What that write put beyond the column where it stopped.
     pub unwritten: Vec<u8>,
-    /// No statement has moved it since OPEN.
-    pub is_as_opened: bool,
+    /// The `position` of OPEN, until a statement moves it.
+    pub opened_at: Option<&'static str>,
     /// What a non-advancing read has left of its record.
     pub unread: Option<Vec<u8>>,
     pub is_past_end: bool,
@@ -248,7 +248,7 @@ impl Unit {
             was_written: false,
             is_record_open: false,
             unwritten: Vec::new(),
-            is_as_opened: true,
+            opened_at: Some("ASIS"),
             unread: None,
             is_past_end: false,
         }
@@ -256,10 +256,13 @@ impl Unit {
 
     fn go_to_position(&mut self, options: &Options) -> Outcome {
         let position = options.choice("position", &["asis", "rewind", "append"])?;
-        if position == Some("append") || options.word("access").as_deref() == Some("append") {
+        let is_appended = options.word("access").as_deref() == Some("append");
+        if is_appended && position.is_some_and(|position| position != "append") {
+            return error(BAD_OPTION, "Conflicting ACCESS and POSITION flags in OPEN statement");
+        } else if is_appended || position == Some("append") {
             let end = self.stream.size()?;
             self.stream.seek(end)?;
-            self.is_as_opened = false;
+            self.opened_at = Some("APPEND");
         } else if position == Some("rewind") && self.access != Access::Direct {
             self.rewind()?;
         }
@@ -281,7 +284,7 @@ impl Unit {
     }
 
     fn leave_position(&mut self) -> Outcome {
-        self.is_as_opened = false;
+        self.opened_at = None;
         self.end_record()?;
         (self.unread, self.is_past_end, self.was_written) = (None, false, self.is_standard);
         Ok(())
@@ -392,10 +395,11 @@ impl Unit {
                     (record as u64 - 1).saturating_mul(self.record_length.unwrap_or(1) as u64),
                 )?;
             }
-            (_, Some(_), _) => {
+            (access, Some(_), _) => {
+                let access = format!("{access:?}").to_lowercase();
                 return error(
                     CONFLICT,
-                    "Record number not allowed for sequential access data transfer",
+                    format!("Record number not allowed for {access} access data transfer"),
                 );
             }
             (_, _, Some(..=0)) => return error(BAD_OPTION, "POS=specifier must be positive"),
@@ -419,7 +423,7 @@ impl Unit {
         if is_write {
             self.unread = None;
         }
-        (self.was_written, self.is_as_opened) = (is_write && ends_file || self.is_standard, false);
+        (self.was_written, self.opened_at) = (is_write && ends_file || self.is_standard, None);
         Ok(())
     }
 

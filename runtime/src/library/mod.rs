@@ -26,6 +26,7 @@ pub mod cudafor;
 pub mod cufft;
 pub mod curand;
 mod device_memory;
+pub mod extensions;
 pub mod fortlift_bridge;
 pub mod fortlift_trace;
 mod nvidia;

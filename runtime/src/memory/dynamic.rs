@@ -333,7 +333,11 @@ impl<T: Element + ?Sized, const R: usize> Pointer<T, R> {
         let (own, other) = (self.place(), target.place());
         let same =
             |(a, b): (&Dim, &Dim)| a.extent == b.extent && (a.extent == 1 || a.stride == b.stride);
-        own.count() > 0 && own.base == other.base && own.dims().iter().zip(other.dims()).all(same)
+        let is_blank = own.info.category == super::Category::Character && own.element_bytes == 0;
+        own.count() > 0
+            && !is_blank
+            && own.base == other.base
+            && own.dims().iter().zip(other.dims()).all(same)
     }
 
     pub fn nullify(&self) {

@@ -7,27 +7,20 @@ use crate::ir::*;
 impl Printer<'_> {
     pub fn allocate(&mut self, allocate: &Allocate) {
         let model = allocate.source.as_ref().or(allocate.mold.as_ref()).map(|model| {
-            let mut value = self.descriptor(model, Use::Read).text;
+            self.code.open("");
+            let mut value = self.lasting_descriptor(model, Use::Read).text;
             if model.whole().is_none() && !matches!(model.kind, ExprKind::Section(..)) {
                 value = from_one(value, model.rank);
             }
             let method =
                 if model.is_designator() || self.is_descriptor(model) { "alias" } else { "copy" };
             let name = self.temporary(if allocate.source.is_some() { "source" } else { "mold" });
-            (name, format!("{value}.{method}()"))
+            self.code.line(format!("let {name} = {value}.{method}();"));
+            name
         });
-        if let Some((name, value)) = &model {
-            self.code.open("");
-            self.code.line(format!("let {name} = {value};"));
-        }
         self.with_status(&allocate.status, &allocate.message, |this| {
             for (object, bounds) in &allocate.objects {
-                this.allocate_one(
-                    allocate,
-                    object,
-                    bounds,
-                    model.as_ref().map(|(name, _)| name.as_str()),
-                );
+                this.allocate_one(allocate, object, bounds, model.as_deref());
             }
         });
         if model.is_some() {

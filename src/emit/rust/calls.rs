@@ -7,6 +7,7 @@ use super::expressions::Term;
 use super::facts::{Convention, is_plain};
 use super::printer::{Form, Path, Printer, Scope};
 use super::symbols::Item;
+use super::types::has_descriptor;
 use crate::ir::*;
 
 impl Printer<'_> {
@@ -72,7 +73,16 @@ impl Printer<'_> {
         if let Type::Class(Some(ty)) = object.ty {
             self.overrides(ty, name, declared, &mut overrides);
         }
-        let has_body = |id: ProcId| self.program[id].kind != ProcedureKind::Interface;
+        // A deferred binding may name the interface of a procedure that exists nowhere.
+        let has_body = |id: ProcId| match self.program[id].kind {
+            ProcedureKind::Interface => false,
+            ProcedureKind::Foreign(_) => self
+                .program
+                .types
+                .values()
+                .any(|ty| !ty.is_abstract && ty.bindings.contains(&(name.clone(), id))),
+            _ => true,
+        };
         overrides.retain(|(_, id)| has_body(*id));
         let Some(otherwise) =
             Some(declared).filter(|id| has_body(*id)).or_else(|| Some(overrides.pop()?.1))
@@ -93,6 +103,12 @@ impl Printer<'_> {
         let otherwise = self.direct_call(otherwise, &call.arguments);
         match self.program[declared].result {
             _ if arms.is_empty() => otherwise,
+            // The place where it is used would otherwise suggest the wrong type.
+            Some(result) if has_descriptor(&self.program[result]) => format!(
+                "{}::<{}>({arms}{{ {otherwise} }})",
+                self.builtin("dispatch"),
+                self.result_type(result)
+            ),
             Some(_) => format!("{}({arms}{{ {otherwise} }})", self.builtin("dispatch")),
             None => format!("{arms}{{ {otherwise} }}"),
         }

@@ -70,6 +70,7 @@ impl Printer<'_> {
                 return format!("&{}", text_literal(bytes));
             }
             _ if matches!(expr.ty, Type::Procedure(_)) => self.procedure_value(expr),
+            ExprKind::Variable(id) if expr.ty == Type::Any => self.variable(*id, usage),
             _ if self.is_descriptor(expr) => self.descriptor(expr, usage),
             ExprKind::Element(array, _) if usage == Use::Peek && !self.is_inline(array) => {
                 self.descriptor(expr, usage)
@@ -124,6 +125,7 @@ impl Printer<'_> {
                 Some(binding) => binding.form == Form::Descriptor,
                 None => has_descriptor(&self.program[*id]),
             },
+            ExprKind::Section(..) => true,
             ExprKind::Member(_, member) => has_descriptor(&self.program[*member]),
             ExprKind::Call(call) => {
                 let result = self.program[self.program.interface(&call.callee)].result;
@@ -304,6 +306,10 @@ impl Printer<'_> {
                 let (array, indices) = (self.descriptor(array, usage), self.subscripts(indices));
                 Path::owned(format!("{array}.element({indices})"))
             }
+            ExprKind::Section(array, _) if self.is_any_rank(array) => {
+                let (array, element) = (self.descriptor(array, usage), self.element_type(expr.ty));
+                Path::owned(format!("{array}.place().array::<{element}, {}>()", expr.rank))
+            }
             ExprKind::Section(array, subscripts) => {
                 let array = self.descriptor(array, usage);
                 Path::owned(format!(
@@ -336,6 +342,20 @@ impl Printer<'_> {
             }
             _ => Path::owned(self.scalar_descriptor(expr, expr.ty, usage)),
         }
+    }
+
+    /// `descriptor`, whose data lasts to the end of the block even if it is a function's result.
+    pub fn lasting_descriptor(&mut self, expr: &Expr, usage: Use) -> Path {
+        let path = self.descriptor(expr, usage);
+        let ExprKind::Call(call) = &expr.kind else { return path };
+        let result = self.program[self.program.interface(&call.callee)].result;
+        if result.is_none_or(|result| self.program[result].indirection != Indirection::Allocatable)
+        {
+            return path;
+        }
+        let name = self.temporary("result");
+        self.code.line(format!("let {name} = {path};"));
+        Path::owned(name)
     }
 
     fn scalar_descriptor(&mut self, expr: &Expr, ty: Type, usage: Use) -> String {

@@ -7,7 +7,7 @@ use super::expressions::{Binds, Term};
 use super::facts::is_plain;
 use super::printer::{Binding, Path, Printer};
 use crate::ir::Intrinsic::*;
-use crate::ir::{Bounds, Expr, ExprKind, Intrinsic, IntrinsicClass, Type};
+use crate::ir::{Bounds, Expr, ExprKind, Intrinsic, IntrinsicClass, Storage, Type};
 
 type Arguments<'e> = &'e [Option<Expr>];
 
@@ -165,6 +165,9 @@ impl Printer<'_> {
         let wide = if ty == Type::Integer(8) { "_i64" } else { "" };
         let (text, natural) = match (intrinsic, all.get(1)) {
             (Present, _) => match self.whole_binding(first) {
+                _ if first.ty == Type::Any => {
+                    (format!("Data::place({}).if_present().is_some()", self.data(first)), ty)
+                }
                 Some(Binding { name, is_optional: true, .. }) => (format!("{name}.is_some()"), ty),
                 _ if self.is_descriptor(first) => {
                     (format!("{}.is_present()", self.descriptor(first, Use::Peek)), ty)
@@ -380,7 +383,14 @@ impl Printer<'_> {
                     lower: (*lower).clone(),
                     upper: Some((*upper).clone()),
                 };
-                let bounds = self.bounds(&all[2..].iter().tuples().map(bounds).collect_vec());
+                let mut bounds = all[2..].iter().tuples().map(bounds).collect_vec();
+                if let ExprKind::Variable(id) = all[0].kind
+                    && self.program[id].storage == Storage::Local
+                    && !self.facts.is_captured(id)
+                {
+                    bounds = self.opened_if_old(id, bounds);
+                }
+                let bounds = self.bounds(&bounds);
                 let (pointer, address) = (
                     self.rebindable(all[0]),
                     self.conversion(all[1], Type::Integer(8), false).text,

@@ -1,5 +1,7 @@
 //! Input and output statements, as chains of calls on the runtime's `io::Statement`.
 
+use itertools::Itertools;
+
 use super::designators::Use;
 use super::facts::is_plain;
 use super::printer::Printer;
@@ -120,6 +122,7 @@ impl Printer<'_> {
         for item in items {
             let ListItem::Value(value) = item else { continue };
             calls += &match value.ty {
+                Type::Any => self.defined_item(value),
                 _ if io.verb == IoVerb::Read => {
                     format!(".get({})", self.data_for(value, Use::Write))
                 }
@@ -130,6 +133,21 @@ impl Printer<'_> {
             };
         }
         calls
+    }
+
+    fn defined_item(&mut self, item: &Expr) -> String {
+        let Some(Expr { kind: ExprKind::Call(call), .. }) = item.argument("call") else {
+            return self.unprintable("an item without a type");
+        };
+        let status = ["unit", "iostat", "iomsg"].into_iter().filter_map(|name| item.argument(name));
+        let status = status.map(|variable| self.object(variable, Use::Write).borrowed()).join(", ");
+        let format = match item.argument("iotype").zip(item.argument("v_list")) {
+            Some((name, values)) => {
+                format!("Some((&{}, &{}))", self.rebindable(name), self.rebindable(values))
+            }
+            None => "None".to_owned(),
+        };
+        format!(".defined(({status}), {format}, || {})", self.call(call))
     }
 
     fn io_list(&mut self, io: &Io, statement: &str, items: &[ListItem], is_handled: bool) {

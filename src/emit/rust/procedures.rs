@@ -324,10 +324,7 @@ impl Printer<'_> {
                     actual = name.to_owned();
                 }
                 let method = if self.facts.effects.is_written(id) { "shape_mut" } else { "shape" };
-                let mut bounds = bounds.clone();
-                if self.is_old_assumed_size(id) {
-                    bounds.last_mut().into_iter().for_each(|last| last.upper = None);
-                }
+                let bounds = self.opened_if_old(id, bounds.clone());
                 format!("{actual}.{method}({})", self.bounds(&bounds))
             }
             Shape::Assumed(lower) => format!("{actual}.rebase({})", self.subscripts(lower)),
@@ -343,18 +340,16 @@ impl Printer<'_> {
     }
 
     /// Before `a(*)` there was `a(1)`, in code that never uses the array as a whole.
-    fn is_old_assumed_size(&self, id: VarId) -> bool {
-        let (Shape::Explicit(bounds), Some(procedure)) =
-            (&self.program[id].shape, self.scope.procedure)
-        else {
-            return false;
-        };
-        if !matches!(
-            bounds.last(),
-            Some(Bounds { upper: Some(Expr { kind: ExprKind::Integer(1), .. }), .. })
-        ) {
-            return false;
+    pub fn opened_if_old(&self, id: VarId, mut bounds: Vec<Bounds>) -> Vec<Bounds> {
+        if let Some(last) = bounds.last_mut() {
+            last.upper
+                .take_if(|upper| upper.kind == ExprKind::Integer(1) && !self.is_used_whole(id));
         }
+        bounds
+    }
+
+    fn is_used_whole(&self, id: VarId) -> bool {
+        let Some(procedure) = self.scope.procedure else { return true };
         let mut whole_uses = 0;
         walk_expressions(&self.program[procedure].body, &mut |expr, access| match &expr.kind {
             ExprKind::Variable(used) if *used == id => {
@@ -362,12 +357,12 @@ impl Printer<'_> {
                 if self.program[callee].dummies.get(position).is_none_or(|&dummy| {
                     matches!(self.program[dummy].shape, Shape::Explicit(_) | Shape::Scalar)
                 }));
-                whole_uses += i32::from(!is_sequence);
+                whole_uses += i32::from(!is_sequence && access != Access::Rebind);
             }
             ExprKind::Element(array, _) if array.kind == ExprKind::Variable(id) => whole_uses -= 1,
             _ => {}
         });
-        whole_uses <= 0
+        whole_uses > 0
     }
 
     /// How an internal procedure receives a variable of its host.

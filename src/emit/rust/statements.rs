@@ -468,7 +468,7 @@ impl Printer<'_> {
 
     /// A descriptor of its own, which stays valid whatever the body does.
     fn alias_descriptor(&mut self, target: &Expr) -> String {
-        let path = self.descriptor(target, Use::Peek);
+        let path = self.lasting_descriptor(target, Use::Peek);
         match target.kind {
             _ if !target.is_designator() && !self.is_descriptor(target) => format!("{path}.copy()"),
             _ if target.rank > 0 && (self.is_projection(target) || !target.is_designator()) => {

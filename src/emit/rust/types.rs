@@ -131,8 +131,9 @@ impl Printer<'_> {
     }
 
     fn member_default(&mut self, member: &Variable) -> Option<String> {
-        let initial = member.initial.as_ref().filter(|initial| initial.kind != ExprKind::Null)?;
+        let initial = member.initial.as_ref()?;
         Some(match member.ty {
+            _ if initial.kind == ExprKind::Null => "nullify()".to_owned(),
             Type::Procedure(_) => format!("point_at({})", self.procedure_value(initial).borrowed()),
             _ if member.indirection == Indirection::Pointer => {
                 format!("point_at({})", self.data(initial))

@@ -76,6 +76,13 @@ fn call<const N: usize>(intrinsic: Intrinsic, arguments: [Expr; N]) -> Expr {
     Expr::intrinsic(intrinsic, arguments, ty)
 }
 
+/// The value of this type that has the bits of a BOZ literal.
+fn from_bits(literal: &Expr, ty: Type) -> Expr {
+    let pattern = literal.as_integer().unwrap_or(0);
+    let unsigned = if literal.ty == Type::INTEGER { i64::from(pattern as u32) } else { pattern };
+    crate::sema::constant::from_bytes(&unsigned.to_le_bytes(), ty)
+}
+
 fn bits(ty: Type) -> i64 {
     8 * i64::from(kind_of(ty).unwrap_or(0))
 }
@@ -193,12 +200,8 @@ impl Analyser<'_> {
             _ => return self.real_function(key, given),
         };
         let ty = self.result_kind(&mut given, ty)?;
-        if let (Some(Actual { is_bits: true, .. }), Some(pattern)) =
-            (&given.actuals[0], first.as_integer())
-        {
-            let unsigned =
-                if first.ty == Type::INTEGER { i64::from(pattern as u32) } else { pattern };
-            return Ok(crate::sema::constant::from_bytes(&unsigned.to_le_bytes(), ty));
+        if let Some(Actual { is_bits: true, .. }) = &given.actuals[0] {
+            return Ok(from_bits(&first, ty));
         }
         self.accept(&given, 0, default)?;
         Ok(crate::sema::expr::parenthesised(first.converted(ty)))
@@ -210,6 +213,9 @@ impl Analyser<'_> {
             _ => self.options.real_kind,
         };
         let ty = self.result_kind(&mut given, Type::Complex(kind))?;
+        for part in given.actuals.iter_mut().flatten().filter(|part| part.is_bits) {
+            part.value = from_bits(&part.value, Type::Real(kind_of(ty).unwrap_or(kind)));
+        }
         self.accept(&given, 0, NUMERIC)?;
         if given.get("y").is_none() {
             return Ok(crate::sema::expr::parenthesised(given.at(0).clone().converted(ty)));
@@ -331,6 +337,7 @@ impl Analyser<'_> {
                 )
             }
             "ieee_unordered" => Expr::binary(Or, is_nan(x), is_nan(given.at(1).clone())),
+            "erfc_scaled" => scaled_erfc(x.converted(Type::Real(8))).converted(ty),
             "cotan" => Expr::binary(Divide, number(1.0), call(Tan, [x])),
             "rrspacing" => call(
                 Scale,
@@ -411,13 +418,13 @@ impl Analyser<'_> {
         let ask = |inquiry| Expr::intrinsic(inquiry, [data.clone()], ty);
         let bytes = match self.type_layout(data.ty) {
             Some((bytes, _)) => Expr::integer_of(bytes as i64, ty),
-            None if matches!(data.ty, Type::Character | Type::Class(None)) => ask(Intrinsic::Len),
-            None => return self.unsupported(
-                given.span(),
-                format!(
-                    "`{key}` of an extensible value or a type with allocatable or pointer members"
-                ),
-            ),
+            None if matches!(data.ty, Type::Character | Type::Class(_)) => ask(Intrinsic::Len),
+            None => {
+                return self.unsupported(
+                    given.span(),
+                    format!("`{key}` of a type with allocatable or pointer members"),
+                );
+            }
         };
         Ok(match key {
             "sizeof" if data.rank > 0 => bytes.times(ask(Intrinsic::Size)),
@@ -451,6 +458,24 @@ impl Analyser<'_> {
             _ => self.mismatch(span, "a C pointer", &pointer),
         }
     }
+}
+
+/// `exp(x**2) * erfc(x)`, by its asymptotic series where the product would lose digits.
+fn scaled_erfc(x: Expr) -> Expr {
+    use {BinaryOp::*, Intrinsic::*};
+    let number = |value: f64| Expr::scalar(ExprKind::Real(value), Type::Real(8));
+    let square = Expr::binary(Multiply, x.clone(), x.clone());
+    let series = (0..10).rev().fold(number(1.0), |rest, term| {
+        let ratio = Expr::binary(Divide, number(f64::from(term) + 0.5), square.clone());
+        Expr::binary(Subtract, number(1.0), Expr::binary(Multiply, ratio, rest))
+    });
+    let far = Expr::binary(
+        Divide,
+        series,
+        Expr::binary(Multiply, x.clone(), number(std::f64::consts::PI.sqrt())),
+    );
+    let near = Expr::binary(Multiply, call(Exp, [square]), call(Erfc, [x.clone()]));
+    call(Merge, [far, near, Expr::binary(Greater, x, number(14.0))])
 }
 
 /// The comparison that a name such as `lge` or `blt` ends in.

@@ -4,6 +4,7 @@ mod array;
 mod derived;
 mod elemental;
 mod subroutine;
+mod wrapper;
 
 use super::argument::{Actual, arrange};
 use super::expr::operand;
@@ -30,6 +31,8 @@ fn generic(name: &str) -> &str {
         "besj1" | "dbesj1" => "bessel_j1",
         "besy0" | "dbesy0" => "bessel_y0",
         "besy1" | "dbesy1" => "bessel_y1",
+        "besjn" | "dbesjn" => "bessel_jn",
+        "besyn" | "dbesyn" => "bessel_yn",
         "max0" | "amax1" | "dmax1" => "max",
         "min0" | "amin1" | "dmin1" => "min",
         "dint" => "aint",
@@ -57,6 +60,7 @@ fn generic(name: &str) -> &str {
 }
 
 /// The arguments of one reference, by keyword.
+#[derive(Clone)]
 pub(super) struct Given<'s> {
     name: &'s ast::Name,
     keywords: Vec<&'static str>,
@@ -278,7 +282,7 @@ impl Analyser<'_> {
         let mut given = self.given(name, key, actuals)?;
         let Some(intrinsic) = Intrinsic::named(key).filter(|_| derived::signature(key).is_none())
         else {
-            return self.derived_intrinsic(key, given);
+            return self.derived_evaluating_once(key, given);
         };
         if intrinsic.class() != IntrinsicClass::Inquiry {
             given
@@ -300,51 +304,5 @@ impl Analyser<'_> {
             }
         };
         Ok(Expr { kind: ExprKind::Intrinsic(intrinsic, given.into_arguments()), ty, rank })
-    }
-
-    /// A procedure that applies a specific intrinsic, so that the intrinsic can be passed.
-    pub(super) fn intrinsic_wrapper(&mut self, name: &ast::Name) -> Option<Checked<ProcId>> {
-        let intrinsic = Intrinsic::named(generic(&name.key))
-            .filter(|known| known.class() == IntrinsicClass::Elemental)?;
-        let ty = match name.key.as_str() {
-            "iabs" | "isign" | "idim" | "mod" => self.integer(),
-            "aimag" | "conjg" | "cabs" | "csqrt" | "cexp" | "clog" | "csin" | "ccos" => {
-                Type::Complex(self.options.real_kind)
-            }
-            key if key != "dim" && (key.starts_with('d') || key == "idnint") => Type::Real(8),
-            _ => self.real(),
-        };
-        let wrapper =
-            ast::Name { text: smol_str::format_smolstr!("intrinsic_{}", name.key), ..name.clone() };
-        let id = self.new_procedure(&wrapper, ProcedureKind::Defined);
-        let required = intrinsic.signature().split(' ').filter(|word| !word.contains(['?', '.']));
-        let dummies = required.map(|word| {
-            let mut dummy = Variable::new(word, ty, Owner::Procedure(id), name.span);
-            (dummy.storage, dummy.attributes.intent) = (Storage::Dummy, Some(Intent::In));
-            self.program.variables.alloc(dummy)
-        });
-        let dummies: Vec<_> = dummies.collect();
-        let actuals = dummies
-            .iter()
-            .map(|&dummy| Actual::new(self.program.reference(dummy), name.span))
-            .collect();
-        Some(self.intrinsic_function(name, &name.key, actuals).map(|value| {
-            let result = self.program.variables.alloc(Variable::new(
-                "value",
-                value.ty,
-                Owner::Procedure(id),
-                name.span,
-            ));
-            let body = vec![Stmt::new(
-                StmtKind::Assign { target: self.program.reference(result), value },
-                name.span,
-            )];
-            let procedure = &mut self.program[id];
-            (procedure.dummies, procedure.result, procedure.body) = (dummies, Some(result), body);
-            (procedure.host, procedure.pure) = (None, true);
-            let module = procedure.module;
-            self.program[module].procedures.push(id);
-            id
-        }))
     }
 }

@@ -58,6 +58,7 @@ pub enum StmtKind {
         selector: Expr,
         cases: Vec<Case>,
     },
+    /// `select type` or `select rank`.
     SelectType {
         name: Option<Name>,
         alias: Option<Name>,
@@ -156,6 +157,8 @@ pub struct TypeArm {
 pub enum TypeGuard {
     TypeIs(TypeSpec),
     ClassIs(Name),
+    /// An arm of `select rank`.
+    Rank(Expr),
     Default,
 }
 

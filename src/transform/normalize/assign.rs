@@ -186,18 +186,9 @@ impl Lowerer<'_> {
         });
     }
 
-    /// An optional array that a statement passes to an optional dummy of an elemental procedure.
+    /// An array that may be absent or unallocated, and that a statement passes to an optional dummy of an elemental procedure.
     pub(super) fn doubtful_array(&self, statement: &Stmt) -> Option<Expr> {
-        let host =
-            self.program[self.procedure].host.map_or(&[][..], |host| &self.program[host].dummies);
-        let is_candidate = |&dummy: &VarId| {
-            self.program[dummy].attributes.optional && self.program[dummy].shape.rank() > 0
-        };
-        self.program[self.procedure]
-            .dummies
-            .iter()
-            .chain(host)
-            .find(|dummy| is_candidate(dummy))?;
+        self.facts.has_optional_elementals.then_some(())?;
         let in_call = |call: &Call| {
             let callee = &self.program[self.program.interface(&call.callee)];
             let passed =
@@ -205,7 +196,17 @@ impl Lowerer<'_> {
                     callee.elemental && self.program[**dummy].attributes.optional
                 });
             let mut passed = passed.filter_map(|(_, actual)| actual.as_ref());
-            passed.find(|actual| actual.rank > 0 && self.may_be_absent(actual)).cloned()
+            let may_be_null = |actual: &Expr| {
+                actual
+                    .whole()
+                    .is_some_and(|whole| self.program[whole].indirection != Indirection::Direct)
+                    && !self.known_present.contains(actual)
+            };
+            passed
+                .find(|actual| {
+                    actual.rank > 0 && (self.may_be_absent(actual) || may_be_null(actual))
+                })
+                .cloned()
         };
         let mut found =
             if let StmtKind::Call(call) = &statement.kind { in_call(call) } else { None };

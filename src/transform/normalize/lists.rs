@@ -126,6 +126,12 @@ impl Lowerer<'_> {
         is_input: bool,
         out: &mut Vec<ListItem>,
     ) {
+        if matches!(item.kind, ExprKind::Intrinsic(Intrinsic::DefinedIo, _)) {
+            item.operands_mut(Access::Read, &mut |operand, _| {
+                operand.operands_mut(Access::Read, &mut |actual, _| self.value_or_outline(actual))
+            });
+            return out.push(ListItem::Value(item));
+        }
         let record = if let Type::Derived(record) = item.ty { Some(record) } else { None };
         if may_hoist {
             self.value(&mut item);

@@ -43,7 +43,11 @@ pub fn run(program: &mut Program) -> Vec<Diagnostic> {
 
     let (effects, on_device) = (Effects::of(program), device_procedures(program));
     let fills_argument = results::candidates(program, &effects, &on_device);
-    let facts = Facts { effects, on_device, fills_argument };
+    let has_optional_elementals = program.procedures.values().any(|procedure| {
+        procedure.elemental
+            && procedure.dummies.iter().any(|&dummy| program[dummy].attributes.optional)
+    });
+    let facts = Facts { effects, on_device, fills_argument, has_optional_elementals };
     for &id in &procedures {
         let body = take(&mut program[id].body);
         let body = Lowerer::new(program, &facts, &mut diagnostics, id).block(body);
@@ -63,6 +67,7 @@ struct Facts {
     on_device: FxHashSet<ProcId>,
     /// Array functions that become subroutines.
     fills_argument: FxHashSet<ProcId>,
+    has_optional_elementals: bool,
 }
 
 /// Lowers the array syntax of one procedure.

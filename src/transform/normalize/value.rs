@@ -170,6 +170,14 @@ impl Lowerer<'_> {
         }
         let answer = self.shapes(|shapes| match (inquiry, dim) {
             (Huge | Tiny | Epsilon, _) => None,
+            // What is not allocated has no length of its own.
+            (Len, _)
+                if subject.whole().is_some_and(|whole| {
+                    self.program[whole].indirection != Indirection::Direct
+                }) =>
+            {
+                shapes.length(subject).filter(|length| length.argument("string") != Some(subject))
+            }
             _ if is_plain => None,
             (Rank, _) => Some(Expr::integer(subject.rank.into())),
             (Len, _) if subject.rank > 0 => shapes.length(subject),
