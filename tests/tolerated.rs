@@ -65,6 +65,7 @@ fn every_value_is_worked_out_before_any_is_stored() {
 
 const FOR_NVFORTRAN: &str = "
 module nvtx
+  integer :: colours(2) = [Z'0000ff00', z\"00ff\"]
   interface
     subroutine push(name) bind(c, name='nvtxRangePushA')
       character :: name(*)
@@ -78,6 +79,7 @@ contains
 end module
 
 program p
+  use accel_lib
   use cudafor
   use nvtx
   implicit none
@@ -87,14 +89,19 @@ program p
   call nvtxStartRange('fill')
   i = cudaDeviceGetAttribute(lanes, cudaDevAttrWarpSize, 0)
   !$acc data copyout(a(3, 2))
-  !$acc parallel
-  !$acc loop
+  !$acc parallel default(none)
+  !$acc loop shortloop
   do i = 1, 3
-    a(i, :) = i
+    a(i, :) = i + lanes - 32
   end do
   !$acc end parallel loop
   !$acc end data
-  if (lanes > 0) call cudaProfilerStop()
+  !$acc parallel loop
+  do i = 1, 3
+    a(i, 2) = colours(2) - 255 + i
+  end do
+  !$acc end loop
+  if (acc_get_memory() >= acc_get_free_memory()) call cudaProfilerStop()
   print '(7i3, 2f7.4)', a, lanes, rand(), rand()
 end program
 ";

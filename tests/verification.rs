@@ -260,3 +260,16 @@ fn a_run_that_is_cut_short_is_still_compared_but_never_passes() {
     assert_eq!(unfinished.first_error().0, "unfinished");
     assert_eq!(unfinished.json()["verdict"]["regions"][0]["verdict"], "agrees");
 }
+
+#[test]
+fn a_harmless_fault_can_be_allowed() {
+    let past_the_dummy = CUDA
+        .replace("integer :: a(64)\n    integer, shared", "integer :: a(63)\n    integer, shared")
+        .replace("print *, a(1) > 0", "print *, a(1), a(64)");
+    let folder = Folder::with(&[("p.cuf", &past_the_dummy)]);
+    let refused = folder.fortlift("verify p.cuf --format json").with_status(1);
+    assert_eq!(refused.first_error().0, "out-of-bounds");
+    let allowed = folder.fortlift("verify p.cuf --allow out-of-bounds").with_status(0);
+    assert!(allowed.stderr.starts_with("warning[out-of-bounds]"), "{}", allowed.stderr);
+    assert!(allowed.stdout.contains("compared: 64 values"), "{}", allowed.stdout);
+}

@@ -150,6 +150,9 @@ pub struct VerifyFlags {
     /// Do not compare the lines of output that hold this text.
     #[arg(long, value_name = "TEXT")]
     ignore: Vec<String>,
+    /// Make this fault of the original a warning, and compare the results all the same.
+    #[arg(long, value_name = "FAULT", value_parser = crate::verify::ALLOWABLE)]
+    allow: Vec<String>,
     /// Copy a file or folder to where each side runs.
     #[arg(long, value_name = "PATH")]
     input: Vec<PathBuf>,
@@ -169,6 +172,7 @@ impl VerifyFlags {
         }
         verify.timeout = flags.timeout.or(verify.timeout);
         verify.ignore.extend(flags.ignore);
+        verify.allow.extend(flags.allow);
         run.inputs.extend(flags.input);
         run.stdin = flags.stdin.or(run.stdin.take());
         for setting in &flags.tolerance {

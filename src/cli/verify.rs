@@ -83,7 +83,7 @@ pub(super) fn verify_job(
         take_stdin(job, prepared)?;
     }
     let baseline = prepared.baseline();
-    let is_long = baseline.as_ref().is_ok_and(|baseline| baseline.plain.took > LONG_RUN);
+    let is_long = baseline.as_ref().is_ok_and(|baseline| baseline.took > LONG_RUN);
     staging.link(if is_long { Profile::Optimised } else { Profile::Quick })?;
     let verdict = prepared.judge(baseline, device)?;
     Ok(Verified {

@@ -67,6 +67,8 @@ pub struct Verify {
     pub variables: BTreeMap<String, f64>,
     /// Output lines that hold any of these are not compared.
     pub ignore: Vec<String>,
+    /// The codes of faults in the original that are only to be warnings.
+    pub allow: Vec<String>,
 }
 
 impl Config {

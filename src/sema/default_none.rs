@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::Analyser;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
 
 impl Analyser<'_> {
@@ -29,9 +29,11 @@ impl Analyser<'_> {
             let name = &self.program[id].name;
             let message =
                 format!("`{name}` is in no clause, and the construct has `default(none)`");
-            let clause =
-                if self.program[id].shape == Shape::Scalar { "firstprivate" } else { "copy" };
-            let mut diagnostic = Diagnostic::error("missing-clause", span, message);
+            // nvfortran asks for no clause for a scalar.
+            let is_scalar = self.program[id].shape == Shape::Scalar;
+            let clause = if is_scalar { "firstprivate" } else { "copy" };
+            let severity = if is_scalar { Severity::Warning } else { Severity::Error };
+            let mut diagnostic = Diagnostic::new(severity, "missing-clause", span, message);
             diagnostic.hint = Some(format!("add a clause such as `{clause}({name})`"));
             self.diagnostics.push(diagnostic);
         }

@@ -435,7 +435,10 @@ impl<'a> Analyser<'a> {
                 all.default_async = Some(self.scalar_integer(queue)?)
             }
             ClauseKind::DefaultNone => all.default_none = true,
-            ClauseKind::NoHost | ClauseKind::Bind(_) | ClauseKind::DeviceType(_) => {}
+            ClauseKind::NoHost
+            | ClauseKind::ShortLoop
+            | ClauseKind::Bind(_)
+            | ClauseKind::DeviceType(_) => {}
         }
         Ok(())
     }

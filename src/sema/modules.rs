@@ -27,6 +27,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "iso_fortran_env",
     "omp_lib",
     "openacc",
+    "accel_lib",
     "cuda_types",
     "cudafor",
     "cooperative_groups",

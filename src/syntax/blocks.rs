@@ -175,7 +175,8 @@ impl<'a> Nester<'a> {
 
     pub fn misplaced(&mut self, item: &Item, span: Span) {
         let message = match item {
-            Item::Invalid => return,
+            // Compilers ignore `end loop`, wherever it is.
+            Item::Invalid | Item::EndDirective(DirectiveKind::Loop) => return,
             Item::End(Closes::Construct(word), _) => format!("this `end {word}` has no `{word}`"),
             Item::EndDirective(kind) => {
                 format!("this `end {0}` has no `!$acc {0}`", spelling(kind))

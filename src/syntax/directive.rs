@@ -26,7 +26,7 @@ const COMPUTE: &str = "self default device_type";
 const SIZES: &str = "num_gangs num_workers vector_length";
 const PRIVATE: &str = "private firstprivate reduction";
 const LOOP: &str =
-    "collapse gang worker vector seq independent auto tile private reduction device_type";
+    "collapse gang worker vector seq independent auto tile private reduction device_type shortloop";
 const DECLARE: &str = "copy copyin copyout create present deviceptr device_resident link";
 const ROUTINE: &str = "gang worker vector seq bind nohost device_type";
 
@@ -258,6 +258,7 @@ fn clause<'a>(input: Cursor<'a>, word: &str, directive: &str) -> Parsed<'a, Clau
         "auto" => Ok((input, ClauseKind::Auto)),
         "finalize" => Ok((input, ClauseKind::Finalize)),
         "if_present" => Ok((input, ClauseKind::IfPresent)),
+        "shortloop" => Ok((input, ClauseKind::ShortLoop)),
         "nohost" => Ok((input, ClauseKind::NoHost)),
         "bind" => value().map(ClauseKind::Bind).parse(input),
         "device_num" => value().map(ClauseKind::DeviceNum).parse(input),

@@ -1,66 +1,28 @@
 //! Runs both sides and decides.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use fortlift_rt::device::nvrtc;
 use itertools::Itertools;
 
+use super::differences::{Differences, Subject};
 use super::execute::{Ending, Execution, Watch};
 use super::findings::Findings;
-use super::output::Expected;
-use super::trace::{Comparison, Divergence, Region, Trace};
-use super::{Prepared, Reference, RegionReport, RegionVerdict, Verdict, files};
+use super::trace::{Region, Trace};
+use super::{ALLOWABLE, Prepared, Reference, RegionReport, RegionVerdict, Verdict, files};
 use crate::diagnostic::Severity;
 use crate::project::device::Device;
 use crate::project::{Status, Stopped, read};
 use crate::report::{Message, Position};
 
-const ORIGINAL_AT_FAULT: &str =
-    "the fault is in the original program: a GPU build by any compiler may show it";
-
 /// Past this, checks cost more than compiling the kernels again without them.
 const SHORT_RUN: Duration = Duration::from_secs(3);
-/// A translation that takes this many times as long as the reference is taken to be stuck.
-const STUCK: u32 = 300;
-
-/// The runs of the reference.
-pub struct Baseline {
-    pub plain: Execution,
-    elsewhere: Option<Execution>,
-    perturbed: Vec<Execution>,
-}
-
-/// What one comparison of the two sides found.
-struct Differences {
-    messages: Vec<Message>,
-    divergence: Option<Divergence>,
-    /// How many values were compared, by region.
-    compared: BTreeMap<usize, usize>,
-}
 
 fn unverified(what: String) -> Stopped {
     let message = Message::error("no-reference", Position::default(), what);
     let hint = "name another compiler with `--reference`, or give its output with `--recorded`";
     Stopped { status: Status::MissingTool, messages: vec![message.with_hint(hint)] }
-}
-
-/// Why the output cannot be compared, if one side merely ran out of time.
-fn cut_short(reference: &Execution, translation: &Execution) -> Option<Message> {
-    let (side, run) = if reference.is_cut_short() {
-        ("reference", reference)
-    } else if translation.is_cut_short() && translation.took < STUCK * reference.took {
-        ("translation", translation)
-    } else {
-        return None;
-    };
-    let text = format!(
-        "the {side} {}, so the output is not verified\nWhat the regions wrote until then agrees",
-        run.ending
-    );
-    let message = Message::error("unfinished", Position::default(), text);
-    Some(message.with_hint("verify a smaller case, or allow more with `--timeout`"))
 }
 
 impl Prepared {
@@ -75,7 +37,7 @@ impl Prepared {
     }
 
     /// Runs the reference. Fails, rather than passes, if there is none to compare with.
-    pub fn baseline(&self) -> Result<Baseline> {
+    pub fn baseline(&self) -> Result<Execution> {
         self.require_reference()?;
         let plain = match &self.plan.reference {
             Reference::Recorded => Execution {
@@ -93,28 +55,36 @@ impl Prepared {
                 plain.last_words()
             )))?;
         }
-        Ok(Baseline { plain, elsewhere: None, perturbed: Vec::new() })
+        Ok(plain)
     }
 
     pub fn verify(&self, device: Device) -> Result<Verdict> {
         self.judge(self.baseline(), device)
     }
 
-    pub fn judge(&self, baseline: Result<Baseline>, device: Device) -> Result<Verdict> {
+    pub fn judge(&self, baseline: Result<Execution>, device: Device) -> Result<Verdict> {
         let plan = &self.plan;
         let gpu = if plan.kernels.is_empty() { None } else { device.probe()? };
         let mut messages = self.compile_kernels()?;
         let on =
             [("FORTLIFT_DEVICE", if gpu.is_some() { Device::Gpu } else { Device::Cpu }.word())];
-        let translation = self.execute(files::TRANSLATION, Watch::Everything, &on)?;
+        let mut translation = self.execute(files::TRANSLATION, Watch::Everything, &on)?;
+        let mut findings = Findings::parse(&translation.findings, plan);
+        findings.faults.extend(plan.faults.iter().cloned());
+        let allowed =
+            findings.faults.extract_if(.., |fault| plan.allow.contains(&fault.code)).collect_vec();
+        messages.extend(findings.faults.iter().map(blame));
+
+        // The checks stop a program at its first subscript out of bounds.
+        let must_rerun = allowed.iter().any(|fault| fault.code == "out-of-bounds");
         // With the same checks, the recorder's kernels are already compiled.
-        let watch = if translation.took < SHORT_RUN { Watch::Everything } else { Watch::Values };
+        let is_cheap = translation.took < SHORT_RUN && !must_rerun;
+        let watch = if is_cheap { Watch::Everything } else { Watch::Values };
+        if must_rerun {
+            translation = self.execute(files::TRANSLATION, watch, &on)?;
+        }
         let recorder =
             plan.records_apart.then(|| self.execute(files::RECORDER, watch, &on)).transpose()?;
-        let findings = Findings::parse(&translation.findings, plan);
-        let blame = |cause: &Message| cause.clone().with_hint(ORIGINAL_AT_FAULT);
-        messages.extend(findings.faults.iter().chain(&plan.faults).map(blame));
-
         let may_copy_poison = |region: &Region| {
             let is_inside = |at: &Position| {
                 at.file == region.position.file
@@ -126,86 +96,49 @@ impl Prepared {
                     .iter()
                     .any(|found| is_inside(&found.position) || region.kernel.is_some())
         };
-        let mut differences =
-            Differences { messages: Vec::new(), divergence: None, compared: BTreeMap::new() };
-        let (mut is_widened, mut unfinished) = (false, None);
-        match baseline {
+        let subject = Subject {
+            translation: &translation,
+            recorder: recorder.as_ref(),
+            may_copy_poison: &may_copy_poison,
+        };
+        let mut differences = match baseline {
             // A fault such as a subscript out of bounds is what kills the reference too.
-            Err(_) if !findings.faults.is_empty() => {}
-            baseline => {
-                let mut baseline = baseline?;
-                unfinished = cut_short(&baseline.plain, &translation);
-                let compare = |baseline: &Baseline| {
-                    self.compare(baseline, &translation, recorder.as_ref(), &may_copy_poison)
-                };
-                let variant = |name| {
-                    self.execute(files::REFERENCE, Watch::Values, &[("FORTLIFT_VARIANT", name)])
-                };
-                differences = compare(&baseline);
-                if !differences.messages.is_empty() && baseline.plain.asked {
-                    baseline.elsewhere = Some(variant("elsewhere")?);
-                    differences = compare(&baseline);
-                }
-                if !differences.messages.is_empty()
-                    && plan.reference == Reference::Gfortran
-                    && (translation.ending == baseline.plain.ending || unfinished.is_some())
-                {
-                    baseline.perturbed = vec![variant("up")?, variant("down")?];
-                    differences = compare(&baseline);
-                    is_widened = differences.messages.is_empty();
-                }
-            }
-        }
+            Err(_) if !findings.faults.is_empty() => Differences::default(),
+            baseline => self.differences(baseline?, &subject)?,
+        };
         if !differences.messages.is_empty() {
             const SHOWN_CAUSES: usize = 3;
             messages.extend(findings.suspicions.iter().take(SHOWN_CAUSES).map(blame));
             if messages.is_empty() {
-                let is_unset = differences.divergence.as_ref().is_some_and(|found| found.is_unset);
-                let hint = match gpu {
-                    Some(_) => "`--device cpu` also looks for faults in the original program",
-                    None if is_unset => {
-                        "new device memory holds this NaN: the program uses device data that it never set"
-                    }
-                    None => {
-                        "no fault was found in the original: suspect the translation, unless the program relies on separate device memory"
-                    }
-                };
+                let hint = advice(&differences, gpu.is_some());
                 differences.messages[0].hint.get_or_insert_with(|| hint.to_owned());
             }
         }
         messages.append(&mut differences.messages);
-        let status = match unfinished {
+        let status = match &differences.unfinished {
             _ if !messages.is_empty() => Status::Failed,
-            Some(_) => Status::MissingTool,
+            Some(unfinished) => {
+                messages.push(unfinished.clone());
+                Status::MissingTool
+            }
             None => Status::Passed,
         };
-        messages.extend(unfinished.filter(|_| status != Status::Failed));
         let regions = plan
             .regions
             .iter()
             .enumerate()
             .map(|(index, region)| report(index, region, &findings, &differences))
             .collect_vec();
-        if status == Status::Passed {
-            let unreached =
-                regions.iter().filter(|region| region.verdict == RegionVerdict::NotReached);
-            messages.extend(unreached.map(|region| {
-                Message::new(
-                    Severity::Warning,
-                    "not-reached",
-                    region.position.clone(),
-                    "this input never reaches this region, so it is not verified",
-                )
-            }));
-        }
-        let note = |note: &Message| Message { severity: Severity::Note, ..note.clone() };
-        messages.extend(findings.notes.iter().map(note));
+        messages.extend(unreached(&regions).filter(|_| status == Status::Passed));
+        let as_a = |severity| move |message| Message { severity, ..message };
+        messages.extend(allowed.into_iter().map(as_a(Severity::Warning)));
+        messages.extend(findings.notes.into_iter().map(as_a(Severity::Note)));
         messages.extend(plan.warnings.iter().cloned());
         Ok(Verdict {
             status,
             device: gpu.map_or_else(|| "cpu".to_owned(), |name| format!("gpu ({name})")),
             reference: plan.reference.to_string(),
-            is_widened,
+            is_widened: differences.is_widened,
             regions,
             divergence: differences.divergence,
             messages,
@@ -221,97 +154,38 @@ impl Prepared {
             self.plan.kernels.iter().filter_map(|(path, text)| nvrtc::check(path, text).err());
         Ok(refusals.map(|log| Message::error("nvrtc", Position::default(), log)).collect())
     }
+}
 
-    fn compare(
-        &self,
-        baseline: &Baseline,
-        translation: &Execution,
-        recorder: Option<&Execution>,
-        may_copy_poison: &dyn Fn(&Region) -> bool,
-    ) -> Differences {
-        let (plan, reference) = (&self.plan, &baseline.plain);
-        let comparison = Comparison {
-            regions: &plan.regions,
-            tolerance: &plan.tolerance,
-            reference: &reference.trace,
-            perturbed: &baseline.perturbed.iter().map(|run| &run.trace).collect_vec(),
-            elsewhere: baseline.elsewhere.as_ref().map(|run| &run.trace),
-            may_copy_poison,
-        };
-        let (compared, divergence) = comparison.run(&recorder.unwrap_or(translation).trace);
-        let located = |found: &Divergence| {
-            Message::error(
-                "divergence",
-                plan.regions[found.region].position.clone(),
-                found.describe(),
-            )
-        };
-        let mut messages: Vec<Message> = divergence.iter().map(located).collect();
-        let is_partial = cut_short(reference, translation).is_some();
-        let has_crashed = translation.ending != Ending::Success && !translation.is_cut_short();
-        if translation.ending != reference.ending && (!is_partial || has_crashed) {
-            messages.push(self.ending_differs(translation, reference));
-        }
-        if is_partial
-            || translation.is_cut_short()
-            || (has_crashed && reference.ending == Ending::Success)
-        {
-            return Differences { messages, divergence, compared };
-        }
-        let differs = |what: &str, of: &dyn Fn(&Execution) -> Option<&[u8]>| {
-            let difference = match (of(reference), of(translation)) {
-                (Some(reference), Some(found)) => Expected {
-                    reference,
-                    elsewhere: baseline.elsewhere.as_ref().and_then(of),
-                    perturbed: baseline.perturbed.iter().filter_map(of).collect(),
-                    tolerance: &plan.tolerance,
-                    ignore: &plan.ignore,
-                }
-                .difference(found)?,
-                (Some(_), None) => "only the reference wrote it".to_owned(),
-                (None, _) => "only the translation wrote it".to_owned(),
-            };
-            Some(Message::error(
-                "output-differs",
-                Position::default(),
-                format!("{what} differs: {difference}"),
-            ))
-        };
-        messages.extend(differs("the output", &|run| Some(&run.stdout)));
-        if plan.reference != Reference::Recorded {
-            let names = reference.files.keys().merge(translation.files.keys()).dedup();
-            messages.extend(names.filter_map(|name| {
-                differs(&format!("the file `{name}`"), &|run| {
-                    run.files.get(name).map(|data| &data[..])
-                })
-            }));
-        }
-        Differences { messages, divergence, compared }
+fn blame(cause: &Message) -> Message {
+    let mut hint =
+        "the fault is in the original program: a GPU build by any compiler may show it".to_owned();
+    if ALLOWABLE.contains(&&*cause.code) {
+        hint += &format!("; if it is harmless, `--allow {}` goes past it", cause.code);
     }
+    cause.clone().with_hint(hint)
+}
 
-    /// Points at the line of a run-time error, if the translation reported one.
-    fn ending_differs(&self, translation: &Execution, reference: &Execution) -> Message {
-        let located = translation.stderr.lines().find_map(|line| {
-            let (place, error) = line.split_once(": error: ")?;
-            let (file, line) = place.rsplit_once(':')?;
-            Some((self.plan.position(file, line.parse().ok()?), error))
-        });
-        let endings = format!(
-            "the translation {}, and the reference {}",
-            translation.ending, reference.ending
-        );
-        match located {
-            Some((position, error)) => {
-                Message::error("run-time-error", position, format!("{error}\n{endings}"))
-                    .with_hint("gfortran does not check for this: unless a wrong value led here, the fault is in the original program")
-            }
-            None => Message::error(
-                "status-differs",
-                Position::default(),
-                endings + &translation.last_words() + &reference.last_words(),
-            ),
-        }
+/// What to do about a difference that no fault explains.
+fn advice(differences: &Differences, is_gpu: bool) -> &'static str {
+    if is_gpu {
+        "`--device cpu` also looks for faults in the original program"
+    } else if differences.divergence.as_ref().is_some_and(|found| found.is_unset) {
+        "new device memory holds this NaN: the program uses device data that it never set"
+    } else {
+        "no fault was found in the original: suspect the translation, unless the program relies on separate device memory"
     }
+}
+
+fn unreached(regions: &[RegionReport]) -> Option<Message> {
+    let mut all = regions.iter().filter(|region| region.verdict == RegionVerdict::NotReached);
+    let position = all.next()?.position.clone();
+    let text = match all.count() {
+        0 => "this input never reaches this region, so it is not verified".to_owned(),
+        others => format!(
+            "this input never reaches this region and {others} more, so they are not verified"
+        ),
+    };
+    Some(Message::new(Severity::Warning, "not-reached", position, text))
 }
 
 fn report(

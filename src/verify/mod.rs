@@ -4,6 +4,7 @@
 //! is many such folders with the libraries that they share.
 
 pub mod bundle;
+mod differences;
 mod execute;
 mod findings;
 mod judge;
@@ -28,6 +29,9 @@ pub use trace::Divergence;
 use crate::project::Status;
 use crate::project::config::Run;
 use crate::report::{Message, Position};
+
+/// The faults of the original that a user may declare harmless.
+pub const ALLOWABLE: [&str; 4] = ["out-of-bounds", "race", "missing-barrier", "missing-wait"];
 
 /// What the folder of a prepared program holds.
 pub mod files {
@@ -57,6 +61,7 @@ pub struct Plan {
     pub run: Run,
     pub timeout: Option<u64>,
     ignore: Vec<String>,
+    allow: Vec<String>,
     tolerance: tolerance::Tolerance,
     regions: Vec<trace::Region>,
     /// The text of each `.cu` file, by path.
@@ -85,7 +90,7 @@ impl std::fmt::Display for Reference {
             Self::Gfortran => write!(out, "gfortran"),
             Self::Command(command) => write!(out, "`{command}`"),
             Self::Recorded => write!(out, "the recorded output"),
-            Self::Refused(_) => write!(out, "nothing"),
+            Self::Refused(_) => write!(out, "a reference that does not compile"),
         }
     }
 }

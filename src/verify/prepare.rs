@@ -129,6 +129,7 @@ impl Staging {
             run: job.config.run.clone(),
             timeout: settings.timeout,
             ignore: settings.ignore.clone(),
+            allow: settings.allow.clone(),
             tolerance: Tolerance {
                 overall: settings.tolerance,
                 variables: settings

@@ -110,6 +110,8 @@ pub enum ClauseKind {
     Finalize,
     IfPresent,
     NoHost,
+    /// nvfortran's promise that the trip count is small.
+    ShortLoop,
     /// A `Name` or a `Text`.
     Bind(Expr),
     DeviceNum(Expr),

@@ -44,6 +44,9 @@ pub fn rewrite(drafts: &mut [Draft], program: &Program) {
                 })
             };
             for stmt in unit.statements() {
+                if let Some(text) = with_typed_boz(draft.text(stmt.first)) {
+                    draft.replace(stmt.first, text);
+                }
                 match &stmt.kind {
                     StmtKind::Call { .. }
                         if discarded.contains(&(stmt.span.file, stmt.span.line)) =>
@@ -105,4 +108,25 @@ fn plain_concurrent(draft: &mut Draft, stmt: &Stmt, header: &Concurrent) {
     draft.insert_before(stmt.first, [b"block; ", ty, b" :: ", indices.as_bytes()].concat());
     draft.replace(stmt.first, [start, b"(", ranges].concat());
     draft.insert_after(stmt.last, "end block");
+}
+
+/// Puts `int()` around each BOZ constant that is an item of an array constructor.
+fn with_typed_boz(text: &[u8]) -> Option<Vec<u8>> {
+    let (mut typed, mut copied) = (Vec::new(), 0);
+    for (at, name) in
+        names(text).filter(|(_, name)| matches!(name, [b'z' | b'Z' | b'o' | b'O' | b'b' | b'B']))
+    {
+        let [quote @ (b'\'' | b'"'), digits @ ..] = &text[at + name.len()..] else { continue };
+        let mut depth = 0;
+        let open = text[..at].iter().rposition(|byte| {
+            depth += i32::from(b")]".contains(byte)) - i32::from(b"([".contains(byte));
+            depth < 0
+        });
+        if open.is_some_and(|open| matches!(text[open..], [b'[', ..] | [b'(', b'/', ..])) {
+            let end = at + 3 + digits.find_byte(*quote)?;
+            typed.extend([&text[copied..at], b"int(", &text[at..end], b")"].concat());
+            copied = end;
+        }
+    }
+    (copied > 0).then(|| [&typed, &text[copied..]].concat())
 }

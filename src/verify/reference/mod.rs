@@ -32,9 +32,10 @@ macro_rules! support {
 }
 
 /// In the order in which they compile.
-const SUPPORT: [(&str, &str); 11] = [
+const SUPPORT: [(&str, &str); 12] = [
     support!("common.F90"),
     support!("openacc.F90"),
+    ("accel_lib.F90", include_str!("../../sema/library/accel_lib.f90")),
     support!("device_numeric.inc"),
     support!("device.F90"),
     support!("cudafor.F90"),
