@@ -8,6 +8,7 @@ mod columns;
 mod common;
 mod formats;
 mod jumps;
+mod regions;
 mod scalars;
 
 use std::process::Command;
@@ -32,6 +33,15 @@ fn one_of<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 }
 
 fn agrees_with_gfortran(generate: impl Fn(&mut Rng) -> Generated) {
+    check(generate, false);
+}
+
+/// The cpu device runs a loop in order, so only `verify` shows that one was wrongly made parallel.
+fn agrees_and_has_no_race(generate: impl Fn(&mut Rng) -> Generated) {
+    check(generate, true);
+}
+
+fn check(generate: impl Fn(&mut Rng) -> Generated, verifies: bool) {
     for seed in seeds() {
         let Generated { source, cases } = generate(&mut Rng::with_seed(seed));
         let mut folder = tempfile::tempdir().unwrap();
@@ -57,6 +67,10 @@ fn agrees_with_gfortran(generate: impl Fn(&mut Rng) -> Generated) {
             assert_eq!(got, expected, "seed {seed}:\n{case}");
         }
         assert_eq!([got.lines().count(), expected.lines().count()], [cases.len(); 2]);
+        if verifies {
+            let verified = fortlift(&path).args(["verify", "random.f90"]).output().unwrap();
+            Finished::from(verified).with_status(0);
+        }
         folder.disable_cleanup(false);
     }
 }
@@ -78,7 +92,12 @@ fn array_statements_in_compute_regions() {
 
 #[test]
 fn column_programs() {
-    agrees_with_gfortran(columns::program);
+    agrees_and_has_no_race(columns::program);
+}
+
+#[test]
+fn regions_and_their_data() {
+    agrees_and_has_no_race(regions::program);
 }
 
 #[test]
