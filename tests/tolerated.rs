@@ -81,12 +81,14 @@ end module
 program p
   use accel_lib
   use cudafor
+  use openacc_curand
   use nvtx
   implicit none
   double precision, external :: rand
   integer :: a(3, 2), i, lanes
   call cudaProfilerStart
-  call nvtxStartRange('fill')
+  call nvtxStartRange(__FILE__)
+  i = cudaDeviceSynchronize
   i = cudaDeviceGetAttribute(lanes, cudaDevAttrWarpSize, 0)
   !$acc data copyout(a(3, 2))
   !$acc parallel default(none)

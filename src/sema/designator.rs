@@ -52,6 +52,14 @@ impl<'a> Analyser<'a> {
                 ));
             }
         }
+        // nvfortran calls CUDA's functions without parentheses too.
+        if self.here().cuda
+            && name.key.starts_with("cuda")
+            && let symbol @ Some(Symbol::Procedure(_) | Symbol::Generic(_)) =
+                self.lookup(&name.key)?
+        {
+            return self.function_reference(name, symbol, &[], name.span);
+        }
         let variable = self.variable(name)?;
         self.note_pointee(variable);
         Ok(self.program.reference(variable))

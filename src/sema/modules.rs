@@ -36,6 +36,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "cufft",
     "curand",
     "curand_device",
+    "openacc_curand",
     "nvtx",
 ];
 

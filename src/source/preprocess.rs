@@ -69,8 +69,10 @@ impl<'a> Preprocessor<'a> {
     ) -> Self {
         let path = sources.path(file);
         let suffix = extension(path);
-        let expands =
-            options.preprocess || suffix == "fpp" || suffix.starts_with(char::is_uppercase);
+        let expands = options.preprocess
+            || suffix == "fpp"
+            || suffix.starts_with(char::is_uppercase)
+            || ["__FILE__", "__LINE__"].iter().any(|name| sources.text(file).contains_str(name));
         let (form, cuda) = (options.form_of(path), options.is_cuda(path));
         let mut this = Self {
             sources,

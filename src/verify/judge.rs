@@ -91,6 +91,7 @@ impl Prepared {
                     && (region.position.line..=region.last_line).contains(&at.line)
             };
             gpu.is_some()
+                || must_rerun
                 || findings
                     .suspicions
                     .iter()

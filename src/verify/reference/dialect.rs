@@ -8,7 +8,7 @@ use super::cuda::split_after_parentheses;
 use crate::analysis::walk_calls;
 use crate::ir::{self, ModuleKind, Program};
 use crate::source::is_name_byte;
-use crate::syntax::ast::{Concurrent, Declaration, DoControl, Stmt, StmtKind};
+use crate::syntax::ast::{Concurrent, Declaration, DoControl, ExprKind, Stmt, StmtKind};
 use crate::syntax::draft::{Draft, names};
 
 /// Functions that programs declare as external, or with another kind, and gfortran has built in.
@@ -18,18 +18,18 @@ pub fn rewrite(drafts: &mut [Draft], program: &Program) {
     let is_library = |call: &ir::Call| {
         program[program[program.interface(&call.callee)].module].kind == ModuleKind::Library
     };
-    let (mut called, mut discarded) = (FxHashSet::<&str>::default(), FxHashSet::default());
+    // The built-in functions that are called, and the lines that assign what a library returns.
+    let (mut called, mut assigned) = (FxHashSet::<&str>::default(), FxHashSet::default());
     for procedure in program.procedures.values() {
         walk_calls(&procedure.body, &mut |call| {
             let name = &*program[program.interface(&call.callee)].name;
             called.extend(BUILT_IN.iter().filter(|known| **known == name && is_library(call)));
         });
         ir::walk_statements(&procedure.body, &mut |stmt| {
-            if let ir::StmtKind::Assign { target, value } = &stmt.kind
-                && target.whole().is_some_and(|target| program[target].attributes.temporary)
+            if let ir::StmtKind::Assign { value, .. } = &stmt.kind
                 && matches!(&value.kind, ir::ExprKind::Call(call) if is_library(call))
             {
-                discarded.insert((stmt.span.file, stmt.span.line));
+                assigned.insert((stmt.span.file, stmt.span.line));
             }
         });
     }
@@ -49,9 +49,17 @@ pub fn rewrite(drafts: &mut [Draft], program: &Program) {
                 }
                 match &stmt.kind {
                     StmtKind::Call { .. }
-                        if discarded.contains(&(stmt.span.file, stmt.span.line)) =>
+                        if assigned.contains(&(stmt.span.file, stmt.span.line)) =>
                     {
                         draft.replace(stmt.first, as_assignment(draft.text(stmt.first)));
+                    }
+                    StmtKind::Assign { value, .. } => {
+                        if let ExprKind::Name(name) = &value.kind
+                            && assigned.contains(&(stmt.span.file, stmt.span.line))
+                            && name.key.starts_with("cuda")
+                        {
+                            draft.replace(stmt.first, [draft.text(stmt.first), b"()"].concat());
+                        }
                     }
                     StmtKind::Do(looped) => {
                         if let DoControl::Concurrent(header) = &looped.control {
