@@ -264,6 +264,12 @@ template <class A, class B> requires(A::rank > 0) FORTLIFT_INLINE bool associate
   return is_equal;
 }
 
+// Before an assignment that on the host would reallocate.
+template <class A, class... I> FORTLIFT_INLINE void expect_shape(const A& array, I... extents) {
+  int dimension = 0;
+  if (!allocated(array.view()) || ((size<int64>(array, ++dimension) != extents) || ...)) fail("an assignment would reallocate an array, which device code cannot do");
+}
+
 template <class A> FORTLIFT_INLINE void fill_with(const A& array, typename A::Element value) {
   for (Offset at = 0; at < size<Offset>(array); ++at) array[at] = value;
 }

@@ -125,14 +125,38 @@ template <class T> FORTLIFT_INLINE Complex<T> exp(Complex<T> z) { return {exp(z.
 template <class T> FORTLIFT_INLINE Complex<T> log(Complex<T> z) { return {log(abs(z)), atan2(z.im, z.re)}; }
 template <class T> FORTLIFT_INLINE Complex<T> sin(Complex<T> z) { return {sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)}; }
 template <class T> FORTLIFT_INLINE Complex<T> cos(Complex<T> z) { return {cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)}; }
-template <class T> FORTLIFT_INLINE Complex<T> tan(Complex<T> z) { return sin(z) / cos(z); }
 template <class T> FORTLIFT_INLINE Complex<T> sinh(Complex<T> z) { return {sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)}; }
 template <class T> FORTLIFT_INLINE Complex<T> cosh(Complex<T> z) { return {cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)}; }
-template <class T> FORTLIFT_INLINE Complex<T> tanh(Complex<T> z) { return sinh(z) / cosh(z); }
+template <class T> FORTLIFT_INLINE Complex<T> tanh(Complex<T> z) {
+  const T real = tanh(z.re), imaginary = tan(z.im), secant = 1 / cosh(z.re), divisor = 1 + real * real * imaginary * imaginary;
+  return {real * (1 + imaginary * imaginary) / divisor, imaginary * secant * secant / divisor};
+}
+template <class T> FORTLIFT_INLINE Complex<T> times_i(Complex<T> z, T sign = 1) { return {-sign * z.im, sign * z.re}; }
+template <class T> FORTLIFT_INLINE Complex<T> tan(Complex<T> z) { return times_i(tanh(times_i(z)), T(-1)); }
 template <class T> FORTLIFT_INLINE Complex<T> sqrt(Complex<T> z) {
   const T larger = sqrt((abs(z) + abs(z.re)) / 2), smaller = larger == 0 ? 0 : abs(z.im) / (2 * larger);
   return z.re >= 0 ? Complex<T>{larger, sign(smaller, z.im)} : Complex<T>{smaller, sign(larger, z.im)};
 }
+// Kahan's forms of the inverse functions, which keep the sign of a zero on a branch cut.
+template <class T> FORTLIFT_INLINE Complex<T> asin(Complex<T> z) {
+  const auto a = sqrt(Complex<T>{1 - z.re, -z.im}), b = sqrt(Complex<T>{1 + z.re, z.im});
+  return {atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re)};
+}
+template <class T> FORTLIFT_INLINE Complex<T> acos(Complex<T> z) {
+  const auto a = sqrt(Complex<T>{1 - z.re, -z.im}), b = sqrt(Complex<T>{1 + z.re, z.im});
+  return {2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re)};
+}
+template <class T> FORTLIFT_INLINE Complex<T> acosh(Complex<T> z) {
+  const auto a = sqrt(Complex<T>{z.re - 1, z.im}), b = sqrt(Complex<T>{z.re + 1, z.im});
+  return {asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re)};
+}
+template <class T> FORTLIFT_INLINE Complex<T> atanh(Complex<T> z) {
+  const T square = z.im * z.im, ratio = 2 * z.re / (1 + z.re * z.re + square);
+  const T real = abs(ratio) < T(0.5) ? atanh(ratio) / 2 : log(hypot(1 + z.re, z.im) / hypot(1 - z.re, z.im)) / 2;
+  return {real, atan2(2 * z.im, (1 - z.re) * (1 + z.re) - square) / 2};
+}
+template <class T> FORTLIFT_INLINE Complex<T> asinh(Complex<T> z) { return times_i(asin(times_i(z)), T(-1)); }
+template <class T> FORTLIFT_INLINE Complex<T> atan(Complex<T> z) { return times_i(atanh(times_i(z)), T(-1)); }
 template <class T> FORTLIFT_INLINE Complex<T> pow(Complex<T> z, Complex<T> w) { return z == Complex<T>(0) ? z : exp(w * log(z)); }
 
 template <class T, Integer I> FORTLIFT_INLINE constexpr T pow(T base, I exponent) {
@@ -221,6 +245,23 @@ FORTLIFT_INLINE int compare(Chars a, Chars b) {
     if (a[at] != b[at]) return a[at] - b[at];
   }
   return 0;
+}
+
+// The first or last of `count` places that passes the test, from 1; or 0.
+template <class Test> FORTLIFT_INLINE int search(int count, bool back, Test test) {
+  for (int step = 0; step < count; ++step) {
+    if (const int at = back ? count - 1 - step : step; test(at)) return at + 1;
+  }
+  return 0;
+}
+FORTLIFT_INLINE int index(Chars text, Chars part, bool back = false) {
+  return search(text.length - part.length + 1, back, [&](int at) { return compare({text.data + at, part.length}, part) == 0; });
+}
+FORTLIFT_INLINE int scan(Chars text, Chars set, bool back = false) {
+  return search(text.length, back, [&](int at) { return index(set, {text.data + at, 1}) > 0; });
+}
+FORTLIFT_INLINE int verify(Chars text, Chars set, bool back = false) {
+  return search(text.length, back, [&](int at) { return index(set, {text.data + at, 1}) == 0; });
 }
 
 }  // namespace fortlift

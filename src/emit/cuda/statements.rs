@@ -137,7 +137,12 @@ impl Printer<'_> {
 
     pub(super) fn statement(&mut self, statement: &Stmt, ends_iteration: bool) {
         let line = match &statement.kind {
-            StmtKind::Nothing | StmtKind::IntrinsicCall(Intrinsic::Conform, _) => return,
+            StmtKind::Nothing => return,
+            StmtKind::IntrinsicCall(Intrinsic::Conform, arguments) => {
+                let rank = arguments[0].as_ref().map_or(0, |array| usize::from(array.rank));
+                let shape = self.list(arguments[..=rank].iter().flatten());
+                format!("{}({shape})", self.builtin("expect_shape"))
+            }
             StmtKind::Assign { target, value } => self.assignment(target, value),
             StmtKind::PointerAssign { pointer, bounds, target } => {
                 self.pointer_assignment(pointer, bounds, target)
@@ -312,16 +317,24 @@ impl Printer<'_> {
         ends_iteration: bool,
     ) {
         let mut name = self.operand(selector, Binds::Sum);
+        let is_text = selector.ty == Type::Character;
         if !matches!(selector.kind, ExprKind::Variable(_)) {
             let value = std::mem::replace(&mut name, self.lasting_name("selector"));
-            self.code.line(format!("const {} {name} = {value};", self.type_name(selector.ty)));
+            let ty = if is_text { "auto".into() } else { self.type_name(selector.ty) };
+            self.code.line(format!("const {ty} {name} = {value};"));
         }
+        let mut compare = |symbol: &str, value: &Expr| match is_text {
+            true => {
+                format!("{}({name}, {}) {symbol} 0", self.builtin("compare"), self.value(value))
+            }
+            false => format!("{name} {symbol} {}", self.operand(value, Binds::Sum)),
+        };
         let mut test = |value: &CaseValue, is_alone: bool| match value {
-            CaseValue::One(value) => format!("{name} == {}", self.operand(value, Binds::Sum)),
+            CaseValue::One(value) => compare("==", value),
             CaseValue::Between(low, high) => {
-                let ends = [(">=", low), ("<=", high)].into_iter().filter_map(|(symbol, end)| {
-                    Some(format!("{name} {symbol} {}", self.operand(end.as_ref()?, Binds::Sum)))
-                });
+                let ends = [(">=", low), ("<=", high)]
+                    .into_iter()
+                    .filter_map(|(symbol, end)| Some(compare(symbol, end.as_ref()?)));
                 let ends = ends.collect::<Vec<_>>();
                 if ends.len() > 1 && !is_alone {
                     format!("({})", ends.join(" && "))

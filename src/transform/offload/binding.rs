@@ -77,7 +77,7 @@ impl Slice {
         Expr { kind, ..*like }
     }
 
-    fn inquire(
+    pub(super) fn inquire(
         &self,
         program: &Program,
         inquiry: Intrinsic,

@@ -52,9 +52,14 @@ impl Offloader<'_> {
 
     /// Says whether the summary changed.
     fn summarise(&mut self, id: ProcId) -> bool {
-        let procedure = &self.program[id];
-        let mut body = procedure.body.clone();
+        let earlier = self.bodies.remove(&id);
+        let is_first = earlier.is_none();
+        let mut body = earlier.unwrap_or_else(|| self.program[id].body.clone());
         self.pass_captures(&mut body);
+        if is_first {
+            self.make_allocatables_automatic(&mut body, &self.program[id].locals.clone(), id);
+        }
+        let procedure = &self.program[id];
         let uses = self.uses();
         let mut footprint = uses.footprint(&body);
         for &variable in procedure.dummies.iter().chain(&procedure.locals).chain(&procedure.result)

@@ -263,7 +263,7 @@ impl Offloader<'_> {
         for Reduction { op, variable } in stated {
             let Some(result) = variable.root() else { continue };
             let Some(partial) =
-                self.private_copy(&self.program.reference(result), body[0].span, region)
+                self.private_copy(&self.program.reference(result), body, body[0].span, region)
             else {
                 continue;
             };

@@ -90,7 +90,14 @@ impl Offloader<'_> {
         let mut axes = Vec::new();
         let has_array_reduction =
             reduced.iter().any(|(variable, _)| self.program[*variable].shape.rank() > 0);
-        if let Some(statement) = find_loop(body, label).filter(|_| !has_array_reduction) {
+        // Each thread of a team would have to follow the leader's pointers.
+        let has_pointer = references.declared.iter().any(|&variable| {
+            self.program[variable].indirection == Indirection::Pointer
+                && self.program[variable].storage == Storage::Local
+        });
+        if let Some(statement) =
+            find_loop(body, label).filter(|_| !has_array_reduction && !has_pointer)
+        {
             let mut team_body = rewrite::as_loop(statement).body.clone();
             let mut live = Live::default();
             reduced.iter().for_each(|(variable, _)| live.insert(*variable));

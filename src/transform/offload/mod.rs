@@ -5,6 +5,7 @@
 //! `hoist`, `privatise`, `flatten`, `classify`, `fuse`, `split`, and for each kernel `mapping`,
 //! `work_arrays` and `kernel`.
 
+mod allocatables;
 mod binding;
 mod chevron;
 mod classify;
@@ -264,8 +265,9 @@ impl<'a> Offloader<'a> {
             }
             self.pass_captures(&mut compute.body);
             self.hoist_calls(&mut compute.body, &mut region);
-            self.check_support(&compute.body, None);
             let mut own = self.privatise(&mut compute, &mut region, visible, &live);
+            self.make_allocatables_automatic(&mut own, &[], procedure);
+            self.check_support(&own, None);
             self.use_allocated_bounds(&mut own);
             self.unflatten(&mut own, &mut region);
             self.drop_unread_scalars(&mut own);

@@ -138,10 +138,16 @@ impl Offloader<'_> {
             if !is_needed || copies.iter().any(|(known, _)| *known == old) {
                 continue;
             }
-            let Some(new) = self.private_copy(item, region.span, region) else { continue };
+            let Some(new) = self.private_copy(item, &body, region.span, region) else { continue };
             rewrite::rename_one(self.program, &mut body, old, new);
             copies.push((old, new));
             let (target, value) = (self.program.reference(new), self.program.reference(old));
+            if self.program[new].indirection != Indirection::Direct {
+                let kind =
+                    StmtKind::PointerAssign { pointer: target, bounds: vec![], target: value };
+                entry.extend(keeps_value.then(|| Stmt::new(kind, region.span)));
+                continue;
+            }
             if is_array {
                 region.gang_arrays.insert(new, keeps_value);
             }
@@ -236,7 +242,7 @@ impl Offloader<'_> {
             {
                 continue;
             }
-            let Some(new) = self.private_copy(item, span, region) else { continue };
+            let Some(new) = self.private_copy(item, &looped.body, span, region) else { continue };
             rewrite::rename_one(self.program, &mut looped.body, old, new);
             copies.push(new);
             if is_carried {
@@ -251,10 +257,12 @@ impl Offloader<'_> {
         looped.body = rewrite::scoped(copies, entry, span);
     }
 
-    /// A new variable with the shape of `item`, which is a whole variable or a section of one.
+    /// A new variable with the shape of `item`, which is a whole variable or a section of one. It
+    /// stays a pointer or an allocatable only if `body` points or allocates it.
     pub(super) fn private_copy(
         &mut self,
         item: &Expr,
+        body: &[Stmt],
         span: Span,
         region: &Region,
     ) -> Option<VarId> {
@@ -264,12 +272,24 @@ impl Offloader<'_> {
             }
             _ => (item.root()?, &[][..]),
         };
-        let has_allocatables = has_descriptors(self.program, self.program[old].ty);
-        if has_allocatables
-            || self.program[old].indirection == Indirection::Pointer && item.rank == 0
-        {
+        let Variable { ty, indirection, .. } = self.program[old];
+        let (uses, mut is_rebound, mut is_followed) = (self.uses(), false, false);
+        if indirection != Indirection::Direct || has_descriptors(self.program, ty) {
+            walk_statements(body, &mut |statement| {
+                uses.in_statement(statement, &mut |designator, access| {
+                    if designator.root() == Some(old) {
+                        is_rebound |= access == Access::Rebind && designator.parent().is_none();
+                        is_followed |= uses.last_link(designator).is_some()
+                            || has_descriptors(self.program, designator.ty);
+                    }
+                })
+            });
+        }
+        if is_rebound {
+            return Some(self.local_like(old, region.procedure));
+        } else if is_followed {
             let construct = format!(
-                "a private copy of `{}`, which holds a pointer or an allocatable,",
+                "using a pointer or allocatable component of the private `{}`",
                 self.program[old].name
             );
             self.diagnostics.push(Diagnostic::unsupported(span, construct));

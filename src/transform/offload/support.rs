@@ -53,12 +53,10 @@ impl Offloader<'_> {
             })
         };
         let problem = match &statement.kind {
-            StmtKind::Allocate(_) => "ALLOCATE",
-            StmtKind::Deallocate { .. } => "DEALLOCATE",
-            StmtKind::SelectType { .. } => "SELECT TYPE",
-            StmtKind::Select { selector, .. } if selector.ty == Type::Character => {
-                "SELECT CASE on characters"
+            StmtKind::Allocate(_) | StmtKind::Deallocate { .. } => {
+                "ALLOCATE or DEALLOCATE of anything but a routine's own array, with one shape,"
             }
+            StmtKind::SelectType { .. } => "SELECT TYPE",
             StmtKind::PointerAssign { pointer, .. }
                 if !is_local(pointer) || pointer.parent().is_some() =>
             {
@@ -154,7 +152,17 @@ impl Offloader<'_> {
                 let is_known = match intrinsic.class() {
                     _ if is_on_text => matches!(
                         intrinsic,
-                        Iachar | Len | LenTrim | Trim | Size | Lbound | Ubound | Present
+                        Iachar
+                            | Index
+                            | Scan
+                            | Verify
+                            | Len
+                            | LenTrim
+                            | Trim
+                            | Size
+                            | Lbound
+                            | Ubound
+                            | Present
                     ),
                     IntrinsicClass::Elemental | IntrinsicClass::Device => true,
                     IntrinsicClass::Inquiry => !matches!(
