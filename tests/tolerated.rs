@@ -86,6 +86,7 @@ program p
   implicit none
   double precision, external :: rand
   integer :: a(3, 2), i, lanes
+  integer(int_ptr_kind()) :: address
   call cudaProfilerStart
   call nvtxStartRange(__FILE__)
   i = cudaDeviceSynchronize

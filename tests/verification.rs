@@ -273,3 +273,28 @@ fn a_harmless_fault_can_be_allowed() {
     assert!(allowed.stderr.starts_with("warning[out-of-bounds]"), "{}", allowed.stderr);
     assert!(allowed.stdout.contains("compared: 64 values"), "{}", allowed.stdout);
 }
+
+#[test]
+fn inputs_are_followed_through_decks_and_a_run_without_them_does_not_pass() {
+    let program = "character(20) table
+real a(2)
+namelist /files/ table
+open(8, file='deck.nml', status='old', iostat=k)
+if (k /= 0) stop 'no deck'
+read(8, files)
+open(9, file=table, status='old')
+read(9, *) a
+!$acc kernels
+a = 2 * a
+!$acc end kernels
+open(10, file='results/a.txt')
+write(10, *) a
+end
+";
+    let folder = Folder::with(&[("p.f90", program), ("data/t", "1 2\n"), ("results/old", "")]);
+    let (code, _, message) =
+        folder.fortlift("verify p.f90 --format json").with_status(3).first_error();
+    assert!(code == "not-reached" && message.contains("no deck"), "{message}");
+    folder.write("deck.nml", "&files table='data/t' /\n");
+    assert_eq!(folder.fortlift("verify p.f90").with_status(0).stderr, "");
+}

@@ -11,7 +11,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use wait_timeout::ChildExt;
 
-use super::prepare::copy_tree;
+use super::inputs::copy_tree;
 use super::trace::Trace;
 use super::{Prepared, files};
 use crate::project::device::launcher;
@@ -75,9 +75,11 @@ impl Execution {
         matches!(self.ending, Ending::Timeout(_))
     }
 
-    /// The end of its stderr, to go under a message.
+    /// The end of its stderr, or else of its stdout, to go under a message.
     pub fn last_words(&self) -> String {
-        let lines: Vec<&str> = self.stderr.lines().filter(|line| !line.is_empty()).collect();
+        let text =
+            if self.stderr.is_empty() { self.stdout.to_str_lossy() } else { (&self.stderr).into() };
+        let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).collect();
         lines[lines.len().saturating_sub(12)..].iter().flat_map(|line| ["\n", line]).collect()
     }
 }

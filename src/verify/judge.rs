@@ -116,20 +116,27 @@ impl Prepared {
             }
         }
         messages.append(&mut differences.messages);
-        let status = match &differences.unfinished {
+        let regions = (plan.regions.iter().enumerate())
+            .map(|(index, region)| report(index, region, &findings, &differences))
+            .collect_vec();
+        let gap = differences.unfinished.take().or_else(|| nothing_ran(&regions, &translation));
+        let status = match gap {
             _ if !messages.is_empty() => Status::Failed,
-            Some(unfinished) => {
-                messages.push(unfinished.clone());
+            Some(gap) => {
+                messages.push(gap);
                 Status::MissingTool
             }
             None => Status::Passed,
         };
-        let regions = plan
-            .regions
-            .iter()
-            .enumerate()
-            .map(|(index, region)| report(index, region, &findings, &differences))
-            .collect_vec();
+        if status == Status::Passed && translation.ending != Ending::Success {
+            let text = format!("each side {}{}", translation.ending, translation.last_words());
+            messages.push(Message::new(
+                Severity::Warning,
+                "exit-status",
+                Position::default(),
+                text,
+            ));
+        }
         messages.extend(unreached(&regions).filter(|_| status == Status::Passed));
         let as_a = |severity| move |message| Message { severity, ..message };
         messages.extend(allowed.into_iter().map(as_a(Severity::Warning)));
@@ -175,6 +182,20 @@ fn advice(differences: &Differences, is_gpu: bool) -> &'static str {
     } else {
         "no fault was found in the original: suspect the translation, unless the program relies on separate device memory"
     }
+}
+
+/// Two sides that both stop for want of an argument or a file agree, and prove nothing.
+fn nothing_ran(regions: &[RegionReport], translation: &Execution) -> Option<Message> {
+    let first = regions.first()?;
+    regions.iter().all(|region| region.verdict == RegionVerdict::NotReached).then(|| {
+        let text = format!(
+            "no region ran, so none is verified\nEach side {}{}",
+            translation.ending,
+            translation.last_words()
+        );
+        Message::error("not-reached", first.position.clone(), text)
+            .with_hint("give the program its arguments after `--`, and its files with `--input`")
+    })
 }
 
 fn unreached(regions: &[RegionReport]) -> Option<Message> {

@@ -7,6 +7,7 @@ pub mod bundle;
 mod differences;
 mod execute;
 mod findings;
+mod inputs;
 mod judge;
 mod output;
 mod prepare;

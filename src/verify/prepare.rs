@@ -1,12 +1,13 @@
 //! Builds both sides of a verification into a folder.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
+use super::inputs::{copy_inputs, reads_stdin};
 use super::queues::missing_waits;
 use super::reference::{self, Original};
 use super::tolerance::Tolerance;
@@ -19,7 +20,6 @@ use crate::project::build::{Profile, Runtime};
 use crate::project::{Job, Stopped, create_folder, read, read_include, write};
 use crate::report::Message;
 use crate::source::Sources;
-use crate::syntax::ast::{self, ExprKind, IoVerb, StmtKind};
 
 /// A program that has been translated for verification, and whose reference is built.
 pub struct Staging {
@@ -84,7 +84,7 @@ impl Staging {
                 (Err(log), _) => Reference::Refused(log),
             }
         };
-        copy_inputs(job, &trees, &folder)?;
+        copy_inputs(&job.config.run, &trees, &folder)?;
         let reads_stdin = trees.iter().any(reads_stdin);
         let text = |file| {
             (
@@ -199,57 +199,4 @@ fn has_single(program: &Program) -> bool {
         });
     }
     found
-}
-
-fn reads_stdin(file: &ast::File) -> bool {
-    let is_stdin = |(name, unit): &(ast::Name, ast::Expr)| {
-        name.key == "unit"
-            && match &unit.kind {
-                ExprKind::Integer(unit, _) => *unit == 5,
-                ExprKind::Name(name) => name.key.contains("in"),
-                kind => matches!(kind, ExprKind::Star),
-            }
-    };
-    let mut statements = file.all_units().into_iter().flat_map(|unit| unit.statements());
-    statements.any(|stmt| matches!(&stmt.kind, StmtKind::Io(io) if io.verb == IoVerb::Read && io.specifiers.iter().any(is_stdin)))
-}
-
-/// Copies the files that the user names, and those below the working folder that an argument or
-/// a character constant names.
-fn copy_inputs(job: &Job, trees: &[ast::File], folder: &Path) -> Result<()> {
-    let run = &job.config.run;
-    let is_below = |path: &Path| {
-        path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-    };
-    let lines = trees.iter().flat_map(|tree| &tree.lines);
-    let constants =
-        lines.flat_map(|line| line.text.split(|byte| b"'\"".contains(byte)).skip(1).step_by(2));
-    let named: BTreeSet<&str> = constants
-        .filter_map(|text| text.to_str().ok())
-        .chain(run.arguments.iter().map(|word| &**word))
-        .collect();
-    let found = named.into_iter().map(Path::new).filter(|path| is_below(path) && path.is_file());
-    for path in found {
-        copy_tree(path, &folder.join(files::INPUTS).join(path))?;
-    }
-    for path in &run.inputs {
-        copy_tree(path, &folder.join(files::INPUTS).join(path.file_name().unwrap_or_default()))?;
-    }
-    run.stdin.iter().try_for_each(|path| copy_tree(path, &folder.join(files::STDIN)))
-}
-
-/// Copies a file or a folder, following links.
-pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
-    let context = || format!("cannot copy {}", from.display());
-    for entry in walkdir::WalkDir::new(from).follow_links(true) {
-        let entry = entry.with_context(context)?;
-        let target: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
-        if entry.file_type().is_dir() {
-            create_folder(&target)?;
-        } else {
-            create_folder(&target.with_file_name(""))?;
-            fs::copy(entry.path(), target).with_context(context)?;
-        }
-    }
-    Ok(())
 }

@@ -31,7 +31,7 @@ pub(super) fn signature(name: &str) -> Option<&'static str> {
         "selected_char_kind" => "name",
         "ieee_is_finite" | "ieee_is_negative" | "ieee_is_normal" | "ieee_logb" | "ieee_rint" => "x",
         "ieee_unordered" | "ieee_next_after" => "x y",
-        "compiler_version" | "compiler_options" => "",
+        "compiler_version" | "compiler_options" | "int_ptr_kind" => "",
         _ if name.starts_with("ieee_support_") => "x?",
         "null" => "mold?",
         "c_associated" => "c_ptr_1 c_ptr_2?",
@@ -110,6 +110,7 @@ impl Analyser<'_> {
             | "selected_real_kind"
             | "ieee_selected_real_kind"
             | "selected_char_kind" => self.selected_kind(key, &given),
+            "int_ptr_kind" => Ok(Expr::integer(8)),
             "new_line" => Ok(Expr::text("\n")),
             "compiler_version" => Ok(Expr::text(concat!("fortlift ", env!("CARGO_PKG_VERSION")))),
             "compiler_options" => Ok(Expr::text("")),

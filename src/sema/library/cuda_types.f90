@@ -19,7 +19,9 @@ module cuda_types
     integer :: clockRate, memoryClockRate, memoryBusWidth, singleToDoublePrecisionPerfRatio
     integer :: pciBusID, pciDeviceID, pciDomainID, computeMode, ECCEnabled, integrated
     integer :: managedMemory, concurrentManagedAccess, cooperativeLaunch, concurrentKernels
-    integer :: asyncEngineCount, unifiedAddressing, canMapHostMemory
+    integer :: asyncEngineCount, unifiedAddressing, canMapHostMemory, deviceOverlap
+    integer :: kernelExecTimeoutEnabled, maxBlocksPerMultiProcessor, regsPerMultiprocessor
+    integer(8) :: memPitch, textureAlignment
   end type
 
   type cudaFuncAttributes

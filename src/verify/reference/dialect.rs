@@ -47,6 +47,9 @@ pub fn rewrite(drafts: &mut [Draft], program: &Program) {
                 if let Some(text) = with_typed_boz(draft.text(stmt.first)) {
                     draft.replace(stmt.first, text);
                 }
+                if let Some(text) = with_pointer_kind(draft.text(stmt.first)) {
+                    draft.replace(stmt.first, text);
+                }
                 match &stmt.kind {
                     StmtKind::Call { .. }
                         if assigned.contains(&(stmt.span.file, stmt.span.line)) =>
@@ -137,4 +140,12 @@ fn with_typed_boz(text: &[u8]) -> Option<Vec<u8>> {
         }
     }
     (copied > 0).then(|| [&typed, &text[copied..]].concat())
+}
+
+/// Writes `int_ptr_kind()` as its value.
+fn with_pointer_kind(text: &[u8]) -> Option<Vec<u8>> {
+    let (at, name) = names(text).find(|(_, name)| name.eq_ignore_ascii_case(b"int_ptr_kind"))?;
+    let rest =
+        text[at + name.len()..].trim_ascii().strip_prefix(b"(")?.trim_ascii().strip_prefix(b")")?;
+    Some([&text[..at], b"8", &with_pointer_kind(rest).unwrap_or_else(|| rest.to_vec())].concat())
 }

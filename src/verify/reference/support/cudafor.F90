@@ -48,7 +48,8 @@ module cudafor
     integer :: clockRate = 1000000, memoryClockRate = 1000000, memoryBusWidth = 256, l2CacheSize = 2**22
     integer :: asyncEngineCount = 2, concurrentKernels = 1, deviceOverlap = 1, ECCEnabled = 0, integrated = 0
     integer :: managedMemory = 1, concurrentManagedAccess = 1, cooperativeLaunch = 1, unifiedAddressing = 1
-    integer :: canMapHostMemory = 1, computeMode = 0, kernelExecTimeoutEnabled = 0
+    integer :: canMapHostMemory = 1, computeMode = 0, kernelExecTimeoutEnabled = 0, regsPerMultiprocessor = 65536
+    integer(8) :: textureAlignment = 512
     integer :: pciBusID = 0, pciDeviceID = 0, pciDomainID = 0, singleToDoublePrecisionPerfRatio = 2
   end type
 
@@ -207,7 +208,8 @@ contains
         sharedMemPerMultiprocessor=233472, major=9, minor=1, multiProcessorCount=6, maxThreadsPerMultiProcessor=1536, &
         maxBlocksPerMultiProcessor=16, clockRate=1700000, memoryClockRate=2600000, memoryBusWidth=512, &
         l2CacheSize=2**25, asyncEngineCount=3, ECCEnabled=1, cooperativeLaunch=0, managedMemory=0, concurrentManagedAccess=0, &
-        pciBusID=1, pciDeviceID=1, pciDomainID=1, &
+        memPitch=2**30, textureAlignment=256, deviceOverlap=0, kernelExecTimeoutEnabled=1, regsPerMultiprocessor=32768, &
+        concurrentKernels=0, unifiedAddressing=0, canMapHostMemory=0, pciBusID=1, pciDeviceID=1, pciDomainID=1, &
         singleToDoublePrecisionPerfRatio=32)
     end if
     cudaGetDeviceProperties = cudaSuccess
