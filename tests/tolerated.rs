@@ -13,6 +13,7 @@ program tolerated
   integer, target :: flags, calls
   type(c_ptr) :: address
   logical :: set
+  character(10) :: line
   !$acc set device_num(1)
   print '(l1, i2)', omp_get_wtime() >= 0, acc_get_num_devices(1)
   flags = 6 .and. 3
@@ -21,14 +22,23 @@ program tolerated
   if (flags) print '(2i2, l2)', flags, calls, set .eq. .true.
   print '(f4.1, i12)', max(1, 2.5d0), 4000000000
   call halve(3)
+  call choose('p2p')
   call counted(calls)
   address = c_devloc(calls)
   print '(i1, l2)', calls, c_associated(address, c_loc(calls))
+  line = '12,3'
+  read (line, '(2i5)') flags, calls
+  print '(2i3)', flags, calls
 end program
 
 subroutine halve(x)
   real(8) :: x
   print '(f3.1)', x / 2
+end subroutine
+
+subroutine choose(name)
+  character(*) :: name
+  print '(2l1)', name(1:7) == 'stencil', name(1:3) == 'p2p'
 end subroutine
 
 function counted(calls)
@@ -44,7 +54,7 @@ fn each_form_has_its_documented_meaning() {
     std::fs::write(folder.path().join("tolerated.f90"), PROGRAM).unwrap();
     let output = fortlift(folder.path()).args(["run", "tolerated.f90"]).output().unwrap();
     let finished = Finished::from(output).with_status(0);
-    assert_eq!(finished.stdout, "T 1\n 2 1 T\n 2.5  4000000000\n1.5\n2 T\n");
+    assert_eq!(finished.stdout, "T 1\n 2 1 T\n 2.5  4000000000\n1.5\nFT\n2 T\n 12  3\n");
     for warning in ["argument `x` of `halve`", "`counted` is a function", "there is no device 1"] {
         assert!(finished.stderr.contains(warning), "{warning} is not in:\n{}", finished.stderr);
     }

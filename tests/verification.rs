@@ -298,3 +298,10 @@ end
     folder.write("deck.nml", "&files table='data/t' /\n");
     assert_eq!(folder.fortlift("verify p.f90").with_status(0).stderr, "");
 }
+
+#[test]
+fn the_reference_reads_text_past_a_comma() {
+    let program =
+        "character(5) line, word\nline = 'a,b'\nread(line, '(a)') word\nprint *, word\nend\n";
+    Folder::with(&[("p.f90", program)]).fortlift("verify p.f90").with_status(0);
+}

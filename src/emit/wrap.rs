@@ -16,6 +16,7 @@ const OPERATORS: [&[&str]; 6] = [
 
 /// Items up to this length fill their lines rather than taking one each.
 const SHORT_ITEM: usize = 24;
+const LONG_CALL: usize = 60;
 
 type Doc<'a> = DocBuilder<'a, Arena<'a>>;
 
@@ -133,7 +134,8 @@ impl<'a> Breaker<'a> {
                 .starts_with('(')
         };
         cuts.retain(is_call);
-        if cuts.len() < 3 {
+        // Short calls after a long one stay on its last line.
+        if cuts.len() < 2 || cuts[0] - start > (end - cuts[0]).max(LONG_CALL) {
             return self.brackets(start, end);
         }
         let mut calls = Self::pieces(start, end, &cuts, 0)

@@ -333,10 +333,16 @@ impl Shapes<'_> {
     pub fn size(&self, expr: &Expr) -> Option<Expr> {
         (0..expr.rank as usize).try_fold(Expr::integer(1), |size, dimension| {
             let extent = self.extent(expr, dimension)?;
-            let is_positive =
-                self.program.constant_integer(&extent).is_some_and(|value| value >= 0);
-            Some(size.times(if is_positive { extent } else { extent.clamped() }))
+            Some(size.times(self.clamped(extent)))
         })
+    }
+
+    fn clamped(&self, count: Expr) -> Expr {
+        if self.program.constant_integer(&count).is_some_and(|value| value >= 0) {
+            count
+        } else {
+            count.clamped()
+        }
     }
 
     fn count(&self, items: &[ListItem]) -> Option<Expr> {
@@ -346,7 +352,7 @@ impl Shapes<'_> {
                 let each = self.count(inner).filter(|each| !each.mentions(range.index))?;
                 let step = range.step.clone().unwrap_or_else(|| Expr::integer(1));
                 let trips = range.last.clone().minus(range.first.clone()).plus(step.clone());
-                Some(total.plus(trips.over(step).clamped().times(each)))
+                Some(total.plus(self.clamped(trips.over(step)).times(each)))
             }
         })
     }

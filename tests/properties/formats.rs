@@ -144,7 +144,8 @@ pub fn input(rng: &mut Rng) -> Generated {
                 "{}{}{}{}",
                 " ".repeat(rng.usize(..3)),
                 value(rng),
-                one_of(rng, &[" ", ",", "  "]),
+                // A comma in a numeric field is an extension, which `tolerated.rs` covers.
+                one_of(rng, &[" ", if variable == "c" { "," } else { " " }, "  "]),
                 value(rng)
             );
             text.truncate(rng.usize(4..24).min(text.len()));

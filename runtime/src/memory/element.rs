@@ -216,9 +216,20 @@ integers_and_logicals! {
     i64, Logical8 "logical(8)";
 }
 
+/// A default logical, only for reading.
 impl Data for bool {
     fn place(&self) -> Place {
-        Place::scalar(self as *const bool as *mut u8, 1, Logical1::INFO)
+        if *self { &Logical(1) } else { &Logical(0) }.place()
+    }
+}
+
+/// An array constructor, only for reading.
+impl<T: Scalar, const N: usize> Data for [T; N] {
+    fn place(&self) -> Place {
+        let mut place = Place::scalar(self.as_ptr() as *mut u8, size_of::<T>(), T::INFO);
+        place.rank = 1;
+        place.dims[0] = super::Dim { lower: 1, extent: N as i64, stride: size_of::<T>() as i64 };
+        place
     }
 }
 

@@ -49,9 +49,20 @@ pub struct Boxed<T: ?Sized>(Array<T, 0>);
 
 impl<T: Element + ?Sized> Boxed<T> {
     pub fn new<O: Object<Element = T> + Data + ?Sized>(value: &O) -> Self {
-        let place = value.place().duplicate().listed();
+        Self::holding(value.place().duplicate())
+    }
+
+    fn holding(place: Place) -> Self {
+        let place = place.listed();
         place.owner.iter().for_each(|owner| owner.pins.set(1));
         Self(Array::from_place(place))
+    }
+}
+
+/// A record with its default values.
+impl<T: Element> Default for Boxed<T> {
+    fn default() -> Self {
+        Self::holding(Place::new(T::INFO, T::INFO.bytes, &[]))
     }
 }
 

@@ -63,6 +63,12 @@ impl Text {
         }
     }
 
+    /// `substring` for a comparison, where old code runs past the end and expects no match.
+    #[track_caller]
+    pub fn up_to(&self, first: impl Int, last: impl Int) -> &Text {
+        self.substring(first, last.wide().min(self.0.len() as i64))
+    }
+
     /// `self(first:)`
     #[track_caller]
     pub fn substring_from(&self, first: impl Int) -> &Text {

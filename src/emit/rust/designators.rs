@@ -69,6 +69,16 @@ impl Printer<'_> {
             ExprKind::Text(bytes) if std::str::from_utf8(bytes).is_ok() => {
                 return format!("&{}", text_literal(bytes));
             }
+            ExprKind::ArrayConstructor(items, _)
+                if usage == Use::Read && is_list_of_numbers(expr) =>
+            {
+                let mut is_first = true;
+                let values = items
+                    .iter()
+                    .flat_map(value_of)
+                    .map(|value| self.term(value, std::mem::take(&mut is_first)).text);
+                return format!("&[{}]", values.collect_vec().join(", "));
+            }
             _ if matches!(expr.ty, Type::Procedure(_)) => self.procedure_value(expr),
             ExprKind::Variable(id) if expr.ty == Type::Any => self.variable(*id, usage),
             _ if self.is_descriptor(expr) => self.descriptor(expr, usage),
@@ -77,7 +87,7 @@ impl Printer<'_> {
             }
             _ if is_plain(expr.ty) && !self.is_in_memory(expr) => {
                 return match expr.ty {
-                    Type::Logical(_) => {
+                    Type::Logical(kind) if kind != 4 || usage != Use::Read => {
                         format!("&{}::from({})", self.element_type(expr.ty), self.value(expr))
                     }
                     _ => format!("&{}", self.operand(expr)),
@@ -439,10 +449,7 @@ impl Printer<'_> {
     }
 
     fn constructor(&mut self, ty: Type, items: &[ListItem], length: Option<&Expr>) -> String {
-        fn value(item: &ListItem) -> Option<&Expr> {
-            if let ListItem::Value(value) = item { Some(value) } else { None }
-        }
-        let Some(values) = items.iter().map(value).collect::<Option<Vec<_>>>() else {
+        let Some(values) = items.iter().map(value_of).collect::<Option<Vec<_>>>() else {
             return self.unprintable("an implied DO in an array constructor");
         };
         let array = format!("Array::<{}, 1>", self.element_type(ty));
@@ -458,6 +465,20 @@ impl Printer<'_> {
             None => format!("{array}::joined(&[{items}])"),
         }
     }
+}
+
+fn value_of(item: &ListItem) -> Option<&Expr> {
+    if let ListItem::Value(value) = item { Some(value) } else { None }
+}
+
+/// Whether a Rust array can stand for an array constructor.
+fn is_list_of_numbers(list: &Expr) -> bool {
+    let ExprKind::ArrayConstructor(items, _) = &list.kind else { return false };
+    matches!(list.ty, Type::Integer(_) | Type::Real(_) | Type::Complex(_))
+        && !items.is_empty()
+        && items
+            .iter()
+            .all(|item| value_of(item).is_some_and(|value| value.rank == 0 && value.ty == list.ty))
 }
 
 /// An array with lower bounds of 1, as the value of an expression has.

@@ -10,12 +10,12 @@ use crate::emit::cuda::static_name;
 use crate::ir::*;
 
 impl Printer<'_> {
-    pub fn device_statement(&mut self, statement: &DeviceStmt) {
+    pub fn device_statement(&mut self, statement: &DeviceStmt, is_last: bool) {
         match statement {
-            DeviceStmt::Atomic { body, .. } => self.block(body),
+            DeviceStmt::Atomic { body, .. } => self.inline(body, is_last),
             DeviceStmt::Data { clauses, control, body, .. } => {
                 let clauses = self.clauses(clauses.iter());
-                self.region("data", clauses, control.condition.as_ref(), body);
+                self.region("data", clauses, control.condition.as_ref(), body, is_last);
             }
             DeviceStmt::HostData { variables, if_present, condition, body } => {
                 let used = variables
@@ -27,7 +27,13 @@ impl Printer<'_> {
                     .collect_vec();
                 let clauses = self.clauses(used.iter()).replace(".present(", ".use_device(");
                 let option = if *if_present && !clauses.is_empty() { ".if_present()" } else { "" };
-                self.region("host_data", format!("{option}{clauses}"), condition.as_ref(), body);
+                self.region(
+                    "host_data",
+                    format!("{option}{clauses}"),
+                    condition.as_ref(),
+                    body,
+                    is_last,
+                );
             }
             DeviceStmt::Move { kind, clauses, control } => {
                 let directive = match kind {
@@ -94,18 +100,19 @@ impl Printer<'_> {
         clauses: String,
         condition: Option<&Expr>,
         body: &[Stmt],
+        is_last: bool,
     ) {
         if clauses.is_empty() {
-            return self.block(body);
+            return self.inline(body, is_last);
         }
         let mut guard = format!("device::{directive}(){clauses}");
         if let Some(condition) = condition {
             guard = format!("({}).then(|| {guard})", self.value(condition));
         }
-        self.code.open("");
-        self.code.line(format!("let _{directive} = {guard};"));
-        self.block(body);
-        self.code.close();
+        self.braced(is_last, |this| {
+            this.code.line(format!("let _{directive} = {guard};"));
+            this.block(body);
+        });
     }
 
     /// A method call for each clause that acts.

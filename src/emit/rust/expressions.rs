@@ -197,11 +197,25 @@ impl Printer<'_> {
             Concat => return Term::atom(self.unprintable("a concatenation as a number")),
         };
         if left.ty == Type::Character {
-            let (left, right) = (self.reference(left), self.reference(right));
+            let (left, right) = (self.compared(left), self.compared(right));
             let order = Term::atom(format!("{}({left}, {right})", self.builtin("compare")));
             return Term::infix(order, symbol, binds, Term::atom("0".to_owned()));
         }
         self.infix(left, symbol, binds, right, is_typed || binds == Binds::Comparison)
+    }
+
+    fn compared(&mut self, text: &Expr) -> String {
+        let ExprKind::Substring(whole, first, Some(last)) = &text.kind else {
+            return self.reference(text);
+        };
+        let is_fixed = whole
+            .whole()
+            .is_none_or(|whole| matches!(self.program[whole].length, Some(Length::Explicit(_))));
+        if is_fixed || first.as_ref() == Some(last) {
+            return self.reference(text);
+        }
+        let first = first.as_ref().map_or("1".to_owned(), |first| self.typed(first));
+        format!("{}.up_to({first}, {})", self.object(whole, Use::Read), self.typed(last))
     }
 
     pub fn infix(

@@ -66,6 +66,9 @@ impl Printer<'_> {
             Iand => return self.infix(first, "&", Binds::BitAnd, all[1], true),
             Ior => return self.infix(first, "|", Binds::BitOr, all[1], true),
             Ieor => return self.infix(first, "^", Binds::BitXor, all[1], true),
+            Not if matches!(first.kind, ExprKind::Intrinsic(Huge, _)) => {
+                return Term::atom(format!("{}::MIN", self.element_type(ty)));
+            }
             Not => {
                 let text = format!("!{}", self.term(first, true).within(Binds::Atom));
                 return Term { text, binds: Binds::Prefix };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::designators::Use;
 use super::facts::is_plain;
-use super::printer::Printer;
+use super::printer::{Binding, Form, Printer};
 use crate::ir::*;
 
 impl Printer<'_> {
@@ -88,8 +88,11 @@ impl Printer<'_> {
 
     /// `impl Data` to read: a plain value, or a reference to anything else.
     fn io_value(&mut self, value: &Expr) -> String {
-        if value.rank == 0 && is_plain(value.ty) && !matches!(value.ty, Type::Logical(_)) {
+        if value.rank == 0 && is_plain(value.ty) && !matches!(value.ty, Type::Logical(1 | 2 | 8)) {
             return self.typed(value);
+        }
+        if let Some(Binding { name, form: Form::Literal, .. }) = self.whole_binding(value) {
+            return name;
         }
         match &value.kind {
             ExprKind::Text(bytes) if std::str::from_utf8(bytes).is_ok() => {
@@ -111,7 +114,8 @@ impl Printer<'_> {
             _ => {
                 let data = self.readable_data(value);
                 // A value that the statement has just made needs no borrow.
-                let is_made = data.ends_with(')') && (value.rank > 0 || !value.is_designator());
+                let is_made =
+                    data.ends_with([')', ']']) && (value.rank > 0 || !value.is_designator());
                 data.strip_prefix('&').filter(|_| is_made).unwrap_or(&data).to_owned()
             }
         }

@@ -199,11 +199,26 @@ impl<'p> Printer<'p> {
         format!("{module}::{name}")
     }
 
+    /// The name that a variable has in a function, unless another has taken it.
+    pub fn local_name(&self, variable: VarId) -> String {
+        let Variable { name, storage, attributes, .. } = &self.program[variable];
+        match Intrinsic::named(name).filter(|_| attributes.temporary) {
+            // The result of an intrinsic must not hide its function.
+            Some(Intrinsic::Sum) => "total".to_owned(),
+            Some(Intrinsic::Maxval) => "greatest".to_owned(),
+            Some(Intrinsic::Minval) => "least".to_owned(),
+            Some(Intrinsic::Count) => "counted".to_owned(),
+            Some(_) => format!("{name}_result"),
+            None if matches!(storage, Storage::Static | Storage::Constant) => {
+                name.to_ascii_uppercase()
+            }
+            None => name.to_ascii_lowercase(),
+        }
+    }
+
     /// Gives a variable a local name.
     pub fn bind(&mut self, variable: VarId, form: Form) -> &mut Binding {
-        let Variable { name, storage, .. } = &self.program[variable];
-        let is_item = matches!(storage, Storage::Static | Storage::Constant);
-        let name = if is_item { name.to_ascii_uppercase() } else { name.to_ascii_lowercase() };
+        let name = self.local_name(variable);
         let binding = Binding::new(self.scope.names.claim(&name), form);
         self.scope.bindings.entry(variable).insert_entry(binding).into_mut()
     }

@@ -121,7 +121,8 @@ impl Printer<'_> {
         {
             (statements, last_value) = (rest, Some((last, value)));
         }
-        self.block_ending(statements, last_value.is_none(), |this| {
+        let must_stop = Some(id) == self.program.main && self.facts.has_finalisers;
+        self.block_ending(statements, procedure.result.is_none() && !must_stop, |this| {
             last_comments.into_iter().for_each(|comments| this.code.comments(comments));
             if let Some((statement, value)) = last_value {
                 this.code.at(statement.span);
@@ -130,7 +131,7 @@ impl Printer<'_> {
                 this.code.line(value);
             } else if let Some(result) = this.result_value() {
                 this.code.line(result);
-            } else if Some(id) == this.program.main && this.facts.has_finalisers {
+            } else if must_stop {
                 this.code.line(format!("{}();", this.builtin("stop")));
             }
         });

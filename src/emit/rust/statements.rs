@@ -11,7 +11,22 @@ use crate::ir::*;
 impl Printer<'_> {
     /// Statements, inside braces that the caller has opened.
     pub fn block(&mut self, block: &[Stmt]) {
-        self.block_ending(block, true, |_| {});
+        self.inline(block, true);
+    }
+
+    /// Statements without braces of their own. `is_last` says that the enclosing block ends too.
+    pub fn inline(&mut self, block: &[Stmt], is_last: bool) {
+        self.block_ending(block, is_last, |_| {});
+    }
+
+    /// Prints in a scope that ends afterwards, which the last statement of a block has already.
+    pub fn braced(&mut self, is_last: bool, print: impl FnOnce(&mut Self)) {
+        if is_last {
+            return print(self);
+        }
+        self.code.open("");
+        print(self);
+        self.code.close();
     }
 
     /// `block`, with more to print while the variables that it declares are in scope.
@@ -66,16 +81,19 @@ impl Printer<'_> {
             StmtKind::Select { selector, cases, default } => self.select(selector, cases, default),
             StmtKind::SelectType { selector, arms } => self.select_type(selector, arms),
             StmtKind::Loop(_) => self.guarded_loop(statement, is_last),
+            StmtKind::Block { label: None, variables, body }
+                if is_last || self.can_linger(variables) =>
+            {
+                self.scoped(variables, body, is_last)
+            }
             StmtKind::Block { label, variables, body } => {
                 let header = self.code.position();
                 self.code.open("");
-                self.jump_target(*label, false, header, |this| this.scoped(variables, body));
+                self.jump_target(*label, false, header, |this| this.scoped(variables, body, true));
                 self.code.close();
             }
             StmtKind::Associate { aliases, body } => {
-                self.code.open("");
-                self.associate(aliases, body);
-                self.code.close();
+                self.braced(is_last, |this| this.associate(aliases, body))
             }
             StmtKind::Exit(label) => self.jump("break", *label),
             StmtKind::Cycle(label) => self.jump("continue", *label),
@@ -89,7 +107,7 @@ impl Printer<'_> {
                 self.deallocate(objects, status, message)
             }
             StmtKind::Io(io) => self.io(io),
-            StmtKind::Device(device) => self.device_statement(device),
+            StmtKind::Device(device) => self.device_statement(device, is_last),
             StmtKind::Goto(_)
             | StmtKind::Label(_)
             | StmtKind::Where(_)
@@ -104,10 +122,20 @@ impl Printer<'_> {
         self.term(expr, true).text
     }
 
-    fn scoped(&mut self, variables: &[VarId], body: &[Stmt]) {
+    /// Whether these need no braces around their scope: they hold nothing, and hide nothing.
+    fn can_linger(&self, variables: &[VarId]) -> bool {
+        variables.iter().all(|&id| {
+            let name = self.local_name(id);
+            self.program[id].attributes.temporary
+                && self.form(id) == Form::Value
+                && self.module.is_none_or(|module| !self.symbols.declares(module, &name))
+        })
+    }
+
+    fn scoped(&mut self, variables: &[VarId], body: &[Stmt], is_closed: bool) {
         self.bind_locals(variables);
         self.declare_late(variables, body, None);
-        let body = self.apart(|this| this.block(body));
+        let body = self.apart(|this| this.inline(body, is_closed));
         self.entry(&[], variables).into_iter().for_each(|code| self.code.append(code));
         self.code.append(body);
         variables.iter().for_each(|&variable| self.unbind(variable));
@@ -339,7 +367,7 @@ impl Printer<'_> {
 
     fn choice(&mut self, arms: Vec<(String, &Block)>, otherwise: &Block) {
         if arms.is_empty() {
-            return self.block(otherwise);
+            return self.inline(otherwise, false);
         }
         for (position, (condition, body)) in arms.into_iter().enumerate() {
             if position == 0 {
@@ -470,6 +498,9 @@ impl Printer<'_> {
     fn alias_descriptor(&mut self, target: &Expr) -> String {
         let path = self.lasting_descriptor(target, Use::Peek);
         match target.kind {
+            ExprKind::ArrayConstructor(..) | ExprKind::Intrinsic(..) if target.rank > 0 => {
+                path.text
+            }
             _ if !target.is_designator() && !self.is_descriptor(target) => format!("{path}.copy()"),
             _ if target.rank > 0 && (self.is_projection(target) || !target.is_designator()) => {
                 from_one(format!("{path}.alias()"), target.rank)

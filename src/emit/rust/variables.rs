@@ -102,6 +102,12 @@ impl Printer<'_> {
             (None, Type::Real(_)) => "0.0".to_owned(),
             (None, Type::Complex(_)) => "Complex::ZERO".to_owned(),
             (None, Type::Logical(_)) => "false".to_owned(),
+            (None, ty) if self.is_boxed(id) => {
+                return (
+                    format!("Boxed<{}>", self.element_type(ty)),
+                    "Boxed::default()".to_owned(),
+                );
+            }
             (None, ty) => format!("{}::new()", self.element_type(ty)),
         };
         self.stored(id, form, value)

@@ -5,7 +5,7 @@ use super::steps::{Axis, Order};
 use super::value::has_vector_subscript;
 use crate::ir::*;
 
-/// The host assigns a list of at most this many scalars one by one.
+/// The host assigns a list of at most this many scalars one by one, or half as many literals.
 const LONGEST_UNROLLED: usize = 8;
 
 impl Lowerer<'_> {
@@ -40,9 +40,15 @@ impl Lowerer<'_> {
     }
 
     fn is_short_list(&self, target: &Expr, value: &Expr) -> bool {
-        let is_scalar = |item: &ListItem| matches!(item, ListItem::Value(item) if item.rank == 0);
-        matches!(&value.kind, ExprKind::ArrayConstructor(items, None) if items.len() <= LONGEST_UNROLLED && items.iter().all(is_scalar))
+        let ExprKind::ArrayConstructor(items, None) = &value.kind else { return false };
+        let all = |test: fn(&Expr) -> bool| {
+            items.iter().all(|item| matches!(item, ListItem::Value(item) if test(item)))
+        };
+        let is_table = all(|item| matches!(item.kind, ExprKind::Integer(_) | ExprKind::Real(_)));
+        items.len() <= if is_table { LONGEST_UNROLLED / 2 } else { LONGEST_UNROLLED }
+            && all(|item| item.rank == 0)
             && value.ty == target.ty
+            && value.ty != Type::Character
             && !self.reallocates(target)
             && !self.reads(value, target)
     }
@@ -103,7 +109,7 @@ impl Lowerer<'_> {
         }
         if !keeps_shape {
             let mut arguments = vec![target.clone()];
-            arguments.extend(self.extents(&value).into_iter().map(Expr::clamped));
+            arguments.extend(self.extents(&value).into_iter().map(Expr::unclamped));
             if let Some(model) = value.bounds_model() {
                 let lower: Vec<_> =
                     self.own_axes(model).into_iter().map(|axis| axis.first).collect();

@@ -141,13 +141,18 @@ impl Lowerer<'_> {
 
     /// Axes over a prepared expression: the subscripts of its first array, where that is possible.
     pub(super) fn axes(&mut self, expr: &Expr) -> Vec<Axis> {
+        self.axes_like(expr, expr)
+    }
+
+    /// `axes`, given another array of the same shape, whose size may be better known.
+    fn axes_like(&mut self, expr: &Expr, peer: &Expr) -> Vec<Axis> {
         if self.program.is_elemental(expr) {
             let mut arrays = Vec::new();
             expr.operands(Access::Read, &mut |operand, _| {
                 arrays.extend((operand.rank > 0).then_some(operand))
             });
             if let Some(array) = arrays.into_iter().min_by_key(|array| self.may_be_absent(array)) {
-                return self.axes(array);
+                return self.axes_like(array, peer);
             }
         }
         let axis = |dimension| match (
@@ -156,7 +161,10 @@ impl Lowerer<'_> {
         ) {
             (Some((first, last, step)), _) if step.as_integer() == Some(1) => {
                 // Only an array of rank 1 is likely to outgrow 32 bits along one dimension.
-                let is_vast = expr.rank == 1 && expr.is_whole_array() && self.may_be_vast(expr);
+                let is_vast = expr.rank == 1
+                    && expr.is_whole_array()
+                    && self.may_be_vast(expr)
+                    && !self.has_narrow_size(peer);
                 Axis { first, last: if is_vast { last.converted(Type::Integer(8)) } else { last } }
             }
             (_, Some((Range { first, last, step: None, .. }, _))) => {
@@ -165,6 +173,13 @@ impl Lowerer<'_> {
             _ => Axis::of_extent(self.extent(expr, dimension)),
         };
         (0..expr.rank.into()).map(axis).collect()
+    }
+
+    /// Whether the program counts the elements of an array of rank 1 in default integers.
+    fn has_narrow_size(&self, array: &Expr) -> bool {
+        self.shapes(|shapes| shapes.extent(array, 0)).is_some_and(|size| {
+            !size.any(&mut |part| part.ty == Type::Integer(8) || part.argument("array").is_some())
+        })
     }
 
     fn may_be_vast(&self, array: &Expr) -> bool {
@@ -296,7 +311,7 @@ impl Lowerer<'_> {
     /// Assigns element by element. Both sides are prepared, and do not overlap out of step.
     pub(super) fn store(&mut self, target: &Expr, value: &Expr, mask: Option<&Expr>) {
         let order = if self.has_effects(value) { Order::Sequential } else { Order::Independent };
-        let axes = self.axes(target);
+        let axes = self.axes_like(target, value);
         self.nest(&axes, order, |this, at| {
             let condition = mask.map(|mask| this.element(mask, at));
             this.guarded(condition, |this| this.store_element(target, value, at));

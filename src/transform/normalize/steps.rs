@@ -27,7 +27,7 @@ pub(super) struct Position {
 
 impl Axis {
     pub fn of_extent(extent: Expr) -> Self {
-        Self { first: Expr::integer(1), last: extent }
+        Self { first: Expr::integer(1), last: extent.unclamped() }
     }
 }
 

@@ -50,7 +50,8 @@ const SUPPORT: [(&str, &str); 12] = [
 /// Arithmetic as written, and the extensions that other compilers accept.
 const FLAGS: [&str; 12] = [
     "-w",
-    "-std=legacy",
+    // Not `-std=legacy`, under which a comma ends an A field of an internal file.
+    "-fallow-argument-mismatch",
     "-ffp-contract=off",
     "-fcray-pointer",
     "-fdollar-ok",
