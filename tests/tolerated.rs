@@ -19,7 +19,7 @@ program tolerated
   flags = 6 .and. 3
   set = flags
   calls = set
-  if (flags) print '(2i2, l2)', flags, calls, set .eq. .true.
+  if (flags) print '(2i2, l2)', flags, calls, not(set) .eq. .false.
   print '(f4.1, i12)', max(1, 2.5d0), 4000000000
   call halve(3)
   call choose('p2p')

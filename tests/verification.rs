@@ -305,3 +305,12 @@ fn the_reference_reads_text_past_a_comma() {
         "character(5) line, word\nline = 'a,b'\nread(line, '(a)') word\nprint *, word\nend\n";
     Folder::with(&[("p.f90", program)]).fortlift("verify p.f90").with_status(0);
 }
+
+#[test]
+fn a_missing_library_is_no_fault_of_the_translation() {
+    let program = "use cufft\ninteger plan\nprint *, cufftCreate(plan)\nend\n";
+    let folder = Folder::with(&[("p.cuf", program), ("expected", "0\n")]);
+    let said =
+        folder.fortlift("verify p.cuf --device cpu --recorded expected").with_status(3).stderr;
+    assert!(said.contains("cuFFT, which needs a GPU"), "{said}");
+}

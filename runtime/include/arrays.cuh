@@ -35,6 +35,13 @@ using Index = Offset;
 FORTLIFT_INLINE void check_bounds(const void*, int, int64, int64, int64) {}
 #endif
 
+// How far a subscript lies past its lower bound. Accessors fold over this and hold no loops: a large
+// kernel inlines them thousands of times, and NVRTC takes minutes to unroll so many.
+FORTLIFT_INLINE Offset past(const void* array, int dimension, Offset index, Offset lower, Offset extent) {
+  check_bounds(array, dimension + 1, index, lower, extent);
+  return index - lower;
+}
+
 // A view of elements that live elsewhere.
 template <class T, int R> struct Array {
   using Element = T;
@@ -45,13 +52,9 @@ template <class T, int R> struct Array {
   bool is_sequence = false;
 
   template <class... I> FORTLIFT_INLINE T& operator()(Index first, I... rest) const {
-    const Offset index[R] = {Offset(first), Offset(rest)...};
-    Offset at = 0;
-#pragma unroll
-    for (int d = 0; d < R; ++d) {
-      check_bounds(data, d + 1, index[d], lower[d], extent[d]);
-      at += (index[d] - lower[d]) * stride[d];
-    }
+    Offset at = past(data, 0, first, lower[0], extent[0]) * stride[0];
+    int d = 0;
+    ((++d, at += past(data, d, rest, lower[d], extent[d]) * stride[d]), ...);
     return data[at];
   }
 
@@ -189,7 +192,13 @@ template <class T, class... D> struct Local {
 
   FORTLIFT_INLINE Array<T, rank> view() const { return sequence_at<rank>(const_cast<T*>(elements)).declare(Bounds(D::lower, D::lower + D::extent - 1)...); }
   template <class U> FORTLIFT_INLINE operator Array<U, rank>() const { return view(); }
-  template <class... I> FORTLIFT_INLINE T& operator()(Index first, I... rest) const { return view()(first, rest...); }
+  template <class... I> FORTLIFT_INLINE T& operator()(Index first, I... rest) const { return (*this)[place(first, rest...)]; }
+  template <class... I> FORTLIFT_INLINE Offset place(I... index) const {
+    Offset at = 0, stride = 1;
+    int d = 0;
+    ((at += past(elements, d++, index, D::lower, D::extent) * stride, stride *= D::extent), ...);
+    return at;
+  }
   FORTLIFT_INLINE T& operator[](Offset place) const { return const_cast<T&>(elements[place]); }
   static FORTLIFT_INLINE Local filled(T value) {
     Local array;
@@ -206,6 +215,7 @@ template <class T, int R, bool IsContiguous> struct Component {
   Word host_fields[3];
   struct { int64 lower, extent, stride_bytes; } dims[R];
 
+  FORTLIFT_INLINE Offset stride(int d) const { return IsContiguous && d == 0 ? 1 : dims[d].stride_bytes / int64(sizeof(T)); }
   FORTLIFT_INLINE Array<T, R> view() const {
     Array<T, R> array;
     array.data = data;
@@ -214,12 +224,17 @@ template <class T, int R, bool IsContiguous> struct Component {
     for (int d = 0; d < R; ++d) {
       array.lower[d] = dims[d].lower;
       array.extent[d] = dims[d].extent;
-      array.stride[d] = IsContiguous && d == 0 ? 1 : dims[d].stride_bytes / int64(sizeof(T));
+      array.stride[d] = stride(d);
     }
     return array;
   }
   FORTLIFT_INLINE operator Array<T, R>() const { return view(); }
-  template <class... I> FORTLIFT_INLINE T& operator()(Index first, I... rest) const { return view()(first, rest...); }
+  template <class... I> FORTLIFT_INLINE T& operator()(Index first, I... rest) const {
+    Offset at = past(data, 0, first, dims[0].lower, dims[0].extent) * stride(0);
+    int d = 0;
+    ((++d, at += past(data, d, rest, dims[d].lower, dims[d].extent) * stride(d)), ...);
+    return data[at];
+  }
 };
 
 template <class T, bool IsContiguous> struct Component<T, 0, IsContiguous> {

@@ -160,6 +160,7 @@ template <class T> FORTLIFT_INLINE Complex<T> atan(Complex<T> z) { return times_
 template <class T> FORTLIFT_INLINE Complex<T> pow(Complex<T> z, Complex<T> w) { return z == Complex<T>(0) ? z : exp(w * log(z)); }
 
 template <class T, Integer I> FORTLIFT_INLINE constexpr T pow(T base, I exponent) {
+  if (exponent == 2) return base * base;
   if constexpr (Integer<T>) {
     if (exponent < 0) return abs(base) != 1 ? 0 : exponent % 2 ? base : 1;
   }
@@ -231,6 +232,20 @@ template <int N> struct Text {
 };
 
 FORTLIFT_INLINE void assign(Chars target, Chars value) { target = value; }
+
+// A concatenation, which can only be assigned or printed.
+template <int N> struct Joined { Chars pieces[N]; };
+template <class... T> FORTLIFT_INLINE Joined<sizeof...(T)> join(const T&... pieces) { return {{Chars(pieces)...}}; }
+template <int N> FORTLIFT_INLINE void assign(Chars target, const Joined<N>& text) {
+  int done = 0;
+  for (const Chars& piece : text.pieces) {
+    const int count = min(piece.length, target.length - done);
+    Chars(target.data + done, count) = piece;
+    done += count;
+  }
+  Chars(target.data + done, target.length - done) = "";
+}
+
 FORTLIFT_INLINE int len(Chars text) { return text.length; }
 FORTLIFT_INLINE int len_trim(Chars text) {
   while (text.length > 0 && text[text.length - 1] == ' ') --text.length;

@@ -14,13 +14,17 @@ struct Printer {
   char* buffer;
   unsigned used;
 
+  FORTLIFT_INLINE void append(const void* bytes, unsigned length) {
+    for (unsigned at = 0; buffer && at < length; ++at) buffer[used + at] = static_cast<const char*>(bytes)[at];
+    used += length;
+  }
+  FORTLIFT_INLINE void begin(char type, unsigned length) {
+    append(&type, 1);
+    append(&length, 4);
+  }
   FORTLIFT_INLINE void put(char type, const void* bytes, unsigned length) {
-    if (buffer) {
-      buffer[used] = type;
-      for (unsigned at = 0; at < 4; ++at) buffer[used + 1 + at] = char(length >> 8 * at);
-      for (unsigned at = 0; at < length; ++at) buffer[used + 5 + at] = static_cast<const char*>(bytes)[at];
-    }
-    used += 5 + length;
+    begin(type, length);
+    append(bytes, length);
   }
   template <Integer T> FORTLIFT_INLINE void item(T value) { put('i', &value, sizeof value); }
   FORTLIFT_INLINE void item(float value) { put('r', &value, sizeof value); }
@@ -28,6 +32,12 @@ struct Printer {
   template <class T> FORTLIFT_INLINE void item(Complex<T> value) { put('c', &value, sizeof value); }
   FORTLIFT_INLINE void item(Truth truth) { put('l', &truth.value, 1); }
   FORTLIFT_INLINE void item(Chars text) { put('a', text.data, text.length); }
+  template <int N> FORTLIFT_INLINE void item(const Joined<N>& text) {
+    unsigned length = 0;
+    for (const Chars& piece : text.pieces) length += piece.length;
+    begin('a', length);
+    for (const Chars& piece : text.pieces) append(piece.data, piece.length);
+  }
   template <class A> requires(A::rank > 0) FORTLIFT_INLINE void item(const A& array) {
     for (Offset at = 0; at < size<Offset>(array); ++at) item(array.view()[at]);
   }
@@ -36,10 +46,11 @@ struct Printer {
   }
 };
 
-// An empty format is list-directed.
-template <class... Items> __device__ void print_formatted(Chars format, const Items&... items) {
+// A statement starts with its unit and its format, which is empty if it is list-directed.
+template <class... Items> __device__ void write_formatted(int unit, Chars format, const Items&... items) {
   const auto write = [&](char* buffer) {
     Printer printer{buffer, 0};
+    printer.put('u', &unit, sizeof unit);
     printer.put('f', format.data, format.length);
     (printer.item(items), ...);
     return printer.used;
@@ -50,6 +61,8 @@ template <class... Items> __device__ void print_formatted(Chars format, const It
   write(fortlift_context.printed + start);
 }
 
-template <class... Items> FORTLIFT_INLINE void print(const Items&... items) { print_formatted("", items...); }
+template <class... Items> FORTLIFT_INLINE void write(int unit, const Items&... items) { write_formatted(unit, "", items...); }
+template <class... Items> FORTLIFT_INLINE void print_formatted(Chars format, const Items&... items) { write_formatted(6, format, items...); }
+template <class... Items> FORTLIFT_INLINE void print(const Items&... items) { write(6, items...); }
 
 }  // namespace fortlift

@@ -244,7 +244,7 @@ impl Effects {
                 if let (IoVerb::Read, Format::Namelist(_, members)) = (io.verb, &io.format) {
                     self.written.holds.extend(members);
                 }
-                self.implied_indices(&io.items);
+                self.written.holds.extend(implied_indices(&io.items));
             }
             StmtKind::Device(device) => self.device(program, id, device),
             StmtKind::IntrinsicCall(Intrinsic::PointAt, arguments) => {
@@ -260,7 +260,9 @@ impl Effects {
             }
             operand.walk(access, &mut |expr, access| match &expr.kind {
                 ExprKind::Procedure(procedure) => drop(self.indirect.insert(*procedure)),
-                ExprKind::ArrayConstructor(items, _) => self.implied_indices(items),
+                ExprKind::ArrayConstructor(items, _) => {
+                    self.written.holds.extend(implied_indices(items))
+                }
                 ExprKind::Intrinsic(Intrinsic::Loc, arguments) => {
                     self.untyped.extend(arguments[0].as_ref().and_then(Expr::root));
                 }
@@ -340,15 +342,6 @@ impl Effects {
             self.rebinds.holds.insert(id);
         }
     }
-
-    fn implied_indices(&mut self, items: &[ListItem]) {
-        for item in items {
-            if let ListItem::ImpliedDo(range, inner) = item {
-                self.written.holds.insert(range.index);
-                self.implied_indices(inner);
-            }
-        }
-    }
 }
 
 /// Whether a value of this type holds allocatable or pointer members.
@@ -385,7 +378,7 @@ fn nonlocals(program: &Program) -> FxHashMap<ProcId, Vec<VarId>> {
                 if let Format::Namelist(_, members) = &io.format {
                     named.extend(members);
                 }
-                list_indices(&io.items, &mut named);
+                named.extend(implied_indices(&io.items));
             }
             _ => {}
         });
@@ -427,13 +420,4 @@ fn nonlocals(program: &Program) -> FxHashMap<ProcId, Vec<VarId>> {
         }
     }
     used.into_iter().map(|(id, variables)| (id, variables.into_iter().collect())).collect()
-}
-
-fn list_indices(items: &[ListItem], found: &mut BTreeSet<VarId>) {
-    for item in items {
-        if let ListItem::ImpliedDo(range, inner) = item {
-            found.insert(range.index);
-            list_indices(inner, found);
-        }
-    }
 }

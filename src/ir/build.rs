@@ -157,6 +157,16 @@ impl StorageArea {
     }
 }
 
+/// The operands of a chain of concatenations, or else the expression itself.
+pub fn joined_pieces(text: &Expr) -> Vec<&Expr> {
+    match &text.kind {
+        ExprKind::Binary(BinaryOp::Concat, left, right) => {
+            [joined_pieces(left), joined_pieces(right)].concat()
+        }
+        _ => vec![text],
+    }
+}
+
 /// The indices of the implied loops in a list, at any depth.
 pub fn implied_indices(items: &[ListItem]) -> Vec<VarId> {
     let mut found = Vec::new();

@@ -1,6 +1,6 @@
 //! Input and output statements.
 
-use super::{Expr, ListItem, Name, VarId};
+use super::{Expr, ListItem, Name, Program, VarId};
 
 /// `print` is a `Write` without a unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,18 @@ pub struct Io {
     /// `iostat` result and branches on it.
     pub handles: Handled,
     pub items: Vec<ListItem>,
+}
+
+impl Io {
+    /// Whether it plainly writes or flushes standard output or error, as device code may.
+    pub fn only_prints(&self, program: &Program) -> bool {
+        let is_terminal = |unit| matches!(program.constant_integer(unit), Some(0 | 6));
+        let is_formatted = matches!(self.format, Format::List | Format::Explicit(_));
+        (self.verb == IoVerb::Write && is_formatted || self.verb == IoVerb::Flush)
+            && self.unit.as_ref().is_none_or(is_terminal)
+            && self.options.is_empty()
+            && self.results.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

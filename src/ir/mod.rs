@@ -16,7 +16,7 @@ mod stmt;
 mod visit;
 
 pub use arithmetic::{round, wrap};
-pub use build::implied_indices;
+pub use build::{implied_indices, joined_pieces};
 pub use device::*;
 pub use entity::*;
 pub use expr::*;

@@ -20,6 +20,7 @@ use crate::syntax::parse_file;
 #[derive(Default)]
 struct Outline {
     main: Option<String>,
+    is_misread: bool,
     modules: Vec<String>,
     /// The modules that its submodules complete.
     completes: Vec<String>,
@@ -42,6 +43,8 @@ pub struct Found {
     pub name: String,
     /// The index of the file that holds the main program.
     pub main: usize,
+    /// It has no PROGRAM statement, and may be only what syntax errors left of other units.
+    pub is_misread: bool,
     /// Indices of all its files, in order.
     pub files: BTreeSet<usize>,
     pub warnings: Vec<Message>,
@@ -72,7 +75,11 @@ fn outline(input: &Input) -> Outline {
         match &unit.kind {
             // Statements with neither `program` nor `end` are a fragment to include.
             UnitKind::Program if unit.first.is_none() && is_unclosed => {}
-            UnitKind::Program => outline.main = Some(name),
+            UnitKind::Program => {
+                outline.main = Some(name);
+                outline.is_misread =
+                    unit.first.is_none() && errors.iter().any(|error| error.code == "syntax");
+            }
             UnitKind::Module => outline.modules.push(name),
             UnitKind::Submodule { ancestor, .. } => {
                 outline.completes.push(ancestor.key.to_string())
@@ -176,7 +183,7 @@ impl<'a> Tree<'a> {
                 pending
                     .extend(completions.filter(|&file| self.is_shared(file) && files.insert(file)));
             }
-            Some(Found { name, main, files, warnings })
+            Some(Found { name, main, is_misread: outline.is_misread, files, warnings })
         };
         self.files().filter_map(program).collect()
     }

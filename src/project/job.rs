@@ -156,6 +156,10 @@ impl Job {
             });
             ensure!(!found.is_empty(), "the sources hold no main program `{wanted}`{all}");
         }
+        // Its errors say more than a list of programs that are none.
+        if let Some(misread) = found.iter().position(|program| program.is_misread) {
+            found = vec![found.swap_remove(misread)];
+        }
         match &found[..] {
             [] => Ok(stock.job(last, tree.compiled_alone())),
             [program] => Ok(stock.program(stem(&inputs[program.main].path), program)),

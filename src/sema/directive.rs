@@ -83,7 +83,7 @@ impl<'a> Analyser<'a> {
     ) -> Checked<StmtKind> {
         let is_for_devices = matches!(
             source.kind,
-            DirectiveKind::Loop | DirectiveKind::Atomic(_) | DirectiveKind::Cache(_)
+            DirectiveKind::Loop | DirectiveKind::Atomic(_) | DirectiveKind::Hint(_)
         );
         if self.in_device_code() && !is_for_devices && !self.may_run_on_host() {
             return self.unsupported(span, "a compute or data directive inside device code");
@@ -186,7 +186,7 @@ impl<'a> Analyser<'a> {
             DirectiveKind::Shutdown => configure(ConfigureKind::Shutdown, clauses),
             DirectiveKind::Set => configure(ConfigureKind::Set, clauses),
             DirectiveKind::Atomic(kind) => self.atomic(*kind, &source.body, span)?,
-            DirectiveKind::Cache(items) => {
+            DirectiveKind::Hint(items) => {
                 return self.each(items, Self::expr).map(|_| StmtKind::Nothing);
             }
         };

@@ -144,14 +144,7 @@ impl<'a> Analyser<'a> {
     }
 
     fn check_device_output(&mut self, io: &Io, span: Span) -> Checked<()> {
-        let is_terminal = io
-            .unit
-            .as_ref()
-            .is_none_or(|unit| matches!(self.program.constant_integer(unit), Some(0 | 6)));
-        let is_simple = matches!(io.format, Format::List | Format::Explicit(_))
-            && io.options.is_empty()
-            && io.results.is_empty();
-        if io.verb == IoVerb::Write && is_terminal && is_simple {
+        if io.only_prints(&self.program) {
             return Ok(());
         }
         let message =

@@ -315,7 +315,8 @@ impl<'a> Preprocessor<'a> {
         self.strip_c_comments(&mut line, 0, true);
         let text = line.text.trim_ascii().get(1..).unwrap_or_default().trim_ascii_start();
         let (word, rest) = text.split_at(word_length(text));
-        let rest = rest.trim_ascii();
+        // nvfortran takes directives in any case.
+        let (word, rest) = (&word.to_ascii_lowercase()[..], rest.trim_ascii());
         let outcome = match word {
             b"if" | b"ifdef" | b"ifndef" | b"elif" | b"else" | b"endif" => {
                 self.conditional(word, rest, span)

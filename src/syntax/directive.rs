@@ -7,7 +7,7 @@ use nom::sequence::{preceded, terminated};
 
 use super::ast::{
     AtomicKind, Clause, ClauseKind, ComputeKind, DataAction, DataItem, Declaration, Directive,
-    DirectiveKind, Expr, Name, ReductionOp, StmtKind,
+    DirectiveKind, Expr, ExprKind, Name, ReductionOp, StmtKind,
 };
 use super::cursor::{
     Cursor, Parsed, Rule, keyword, list, make_name, name, one_of, optional, optional_list,
@@ -85,9 +85,16 @@ pub fn acc(input: Cursor) -> Parsed<Item> {
         let (rest, clauses) = clauses(rest, "declare", &[DECLARE])?;
         return Ok((rest, Declaration::AccDeclare(clauses).into()));
     }
+    if let Some(rest) = input.eat_keyword("compare") {
+        let all = |item: &Expr| matches!(&item.kind, ExprKind::Name(name) if name.key == "all");
+        return parenthesised(list(designator))
+            .map(|items| DirectiveKind::Hint(items.into_iter().filter(|item| !all(item)).collect()))
+            .map(|hint| directive(hint, Vec::new()))
+            .parse(rest);
+    }
     if let Some(rest) = input.eat_keyword("cache") {
         return parenthesised(preceded(modifier("readonly"), list(designator)))
-            .map(|items| directive(DirectiveKind::Cache(items), Vec::new()))
+            .map(|items| directive(DirectiveKind::Hint(items), Vec::new()))
             .parse(rest);
     }
     let closing = input.eat_prefix("end ");

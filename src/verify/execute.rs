@@ -75,6 +75,12 @@ impl Execution {
         matches!(self.ending, Ending::Timeout(_))
     }
 
+    /// The tool or device without which the runtime stopped it.
+    pub fn lacks(&self) -> Option<&str> {
+        let said = self.stderr.lines().find_map(|line| line.strip_prefix("fortlift: error: "));
+        said.filter(|_| self.ending == Ending::Status(3))
+    }
+
     /// The end of its stderr, or else of its stdout, to go under a message.
     pub fn last_words(&self) -> String {
         let text =

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use fortlift_rt::device::nvrtc;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::differences::{Differences, Subject};
 use super::execute::{Ending, Execution, Watch};
@@ -69,6 +70,9 @@ impl Prepared {
         let on =
             [("FORTLIFT_DEVICE", if gpu.is_some() { Device::Gpu } else { Device::Cpu }.word())];
         let mut translation = self.execute(files::TRANSLATION, Watch::Everything, &on)?;
+        if let Some(what) = translation.lacks() {
+            Err(Stopped::missing(what))?;
+        }
         let mut findings = Findings::parse(&translation.findings, plan);
         findings.faults.extend(plan.faults.iter().cloned());
         let allowed =
@@ -159,7 +163,7 @@ impl Prepared {
             nvrtc::version().map_err(Stopped::missing)?;
         }
         let refusals =
-            self.plan.kernels.iter().filter_map(|(path, text)| nvrtc::check(path, text).err());
+            self.plan.kernels.par_iter().filter_map(|(path, text)| nvrtc::check(path, text).err());
         Ok(refusals.map(|log| Message::error("nvrtc", Position::default(), log)).collect())
     }
 }

@@ -71,7 +71,9 @@ pub fn version() -> Result<(i32, i32), String> {
 
 /// Compiles a `.cu` file to prove that it is valid. The error is the compiler's log.
 pub fn check(name: &str, source: &str) -> Result<(), String> {
-    cubin(name, source, CHECK_ARCHITECTURE, &[]).map(drop)
+    // Ten times as quick on a large kernel.
+    let unoptimised = (version()? >= (13, 0)).then(|| "--Ofast-compile=max".to_owned());
+    cubin(name, source, CHECK_ARCHITECTURE, unoptimised.as_slice()).map(drop)
 }
 
 /// The machine code of a `.cu` file for `sm_<architecture>`.

@@ -50,14 +50,17 @@ fn replay(mut buffer: &[u8]) {
         let bytes;
         (bytes, buffer) = rest.split_at(u32::from_le_bytes([a, b, c, d]) as usize);
         let info = match (kind, bytes.len()) {
-            (b'f', length) => {
+            (b'u', _) => {
                 statement.take().iter_mut().for_each(io::Statement::end);
-                let statement = statement.insert(io::print());
-                if length == 0 {
-                    statement.list()
-                } else {
-                    statement.format(text(bytes))
-                };
+                statement = bytes.try_into().ok().map(i32::from_le_bytes).map(io::write);
+                continue;
+            }
+            (b'f', 0) => {
+                statement.as_mut().map(io::Statement::list);
+                continue;
+            }
+            (b'f', _) => {
+                statement.as_mut().map(|statement| statement.format(text(bytes)));
                 continue;
             }
             (b'i', 1) => i8::INFO,

@@ -6,45 +6,62 @@ use crate::memory::{Data, Var};
 
 static CUFFT: Nvidia = Nvidia::new("cuFFT", "libcufft.so", &[12, 11]);
 
+/// An argument of a planning call, as C takes it.
+trait Planned {
+    type InC;
+    fn in_c(self) -> Self::InC;
+}
+
+impl Planned for i32 {
+    type InC = i32;
+    fn in_c(self) -> i32 {
+        self
+    }
+}
+
+impl<T: Data + ?Sized> Planned for &T {
+    type InC = *mut u8;
+    fn in_c(self) -> *mut u8 {
+        self.place().for_reading().base
+    }
+}
+
 macro_rules! planners {
-    ($($name:ident $symbol:literal ($($argument:ident),*);)*) => {$(
+    ($($name:ident $symbol:literal ($($argument:ident: $ty:ty),*);)*) => {$(
         #[track_caller]
-        pub fn $name(plan: &Var<i32> $(, $argument: i32)*) -> i32 {
-            let plan = plan.place().base;
-            call!(CUFFT, $symbol, plan: *mut u8 $(, $argument: i32)*)
+        #[allow(clippy::too_many_arguments, reason = "these are cuFFT's")]
+        pub fn $name($($argument: $ty),*) -> i32 {
+            $(let $argument = $argument.in_c();)*
+            call!(CUFFT, $symbol $(, $argument: _)*)
         }
     )*};
 }
 planners! {
-    cufft_create "cufftCreate" ();
-    cufft_plan1d "cufftPlan1d" (nx, kind, batch);
-    cufft_plan2d "cufftPlan2d" (nx, ny, kind);
-    cufft_plan3d "cufftPlan3d" (nx, ny, nz, kind);
+    cufft_create "cufftCreate" (plan: &Var<i32>);
+    cufft_destroy "cufftDestroy" (plan: i32);
+    cufft_plan1d "cufftPlan1d" (plan: &Var<i32>, nx: i32, kind: i32, batch: i32);
+    cufft_plan2d "cufftPlan2d" (plan: &Var<i32>, nx: i32, ny: i32, kind: i32);
+    cufft_plan3d "cufftPlan3d" (plan: &Var<i32>, nx: i32, ny: i32, nz: i32, kind: i32);
+    cufft_plan_many "cufftPlanMany" (
+        plan: &Var<i32>, rank: i32, n: &dyn Data, inembed: &dyn Data, istride: i32, idist: i32,
+        onembed: &dyn Data, ostride: i32, odist: i32, kind: i32, batch: i32
+    );
+    cufft_make_plan1d "cufftMakePlan1d" (plan: i32, nx: i32, kind: i32, batch: i32, bytes: &Var<i64>);
+    cufft_make_plan2d "cufftMakePlan2d" (plan: i32, nx: i32, ny: i32, kind: i32, bytes: &Var<i64>);
+    cufft_make_plan3d "cufftMakePlan3d" (plan: i32, nx: i32, ny: i32, nz: i32, kind: i32, bytes: &Var<i64>);
+    cufft_make_plan_many "cufftMakePlanMany" (
+        plan: i32, rank: i32, n: &dyn Data, inembed: &dyn Data, istride: i32, idist: i32,
+        onembed: &dyn Data, ostride: i32, odist: i32, kind: i32, batch: i32, bytes: &Var<i64>
+    );
 }
 
-#[track_caller]
-#[expect(clippy::too_many_arguments, reason = "these are cuFFT's")]
-pub fn cufft_plan_many(
-    plan: &Var<i32>,
-    rank: i32,
-    n: &dyn Data,
-    inembed: &dyn Data,
-    istride: i32,
-    idist: i32,
-    onembed: &dyn Data,
-    ostride: i32,
-    odist: i32,
-    kind: i32,
-    batch: i32,
-) -> i32 {
-    let [plan, n, inembed, onembed] =
-        [plan, n, inembed, onembed].map(|data| data.place().for_reading().base);
-    call!(CUFFT, "cufftPlanMany", plan: *mut u8, rank: i32, n: *mut u8, inembed: *mut u8, istride: i32, idist: i32, onembed: *mut u8, ostride: i32, odist: i32, kind: i32, batch: i32)
+/// cuFFT keeps a work area of its own, since the program's has no lasting device address.
+pub fn cufft_set_auto_allocation(_plan: i32, _is_on: i32) -> i32 {
+    0
 }
 
-#[track_caller]
-pub fn cufft_destroy(plan: i32) -> i32 {
-    call!(CUFFT, "cufftDestroy", plan: i32)
+pub fn cufft_set_work_area(_plan: i32, _area: &dyn Data) -> i32 {
+    0
 }
 
 /// Every stream is the default one.

@@ -298,8 +298,10 @@ impl Printer<'_> {
     fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Term {
         use BinaryOp::*;
         let (symbol, binds) = match op {
-            Power | Concat => {
-                return atom(format!("{}({})", self.builtin("pow"), self.list([left, right])));
+            Power => return atom(format!("{}({})", self.builtin("pow"), self.list([left, right]))),
+            Concat => {
+                let pieces = self.list([left, right].into_iter().flat_map(joined_pieces));
+                return atom(format!("{}({pieces})", self.builtin("join")));
             }
             Add => ("+", Binds::Sum),
             Subtract => ("-", Binds::Sum),

@@ -181,6 +181,7 @@ impl Printer<'_> {
                     )
                 )
             }
+            StmtKind::Io(io) if io.verb == IoVerb::Flush => return,
             StmtKind::Io(io) => self.print(io),
             StmtKind::Device(device) => match &**device {
                 DeviceStmt::Atomic { kind, body } => return self.atomic(*kind, body),
@@ -268,7 +269,10 @@ impl Printer<'_> {
     fn print(&mut self, io: &Io) -> String {
         let format =
             if let Format::Explicit(format) = &io.format { Some(self.value(format)) } else { None };
-        let name = self.builtin(if format.is_some() { "print_formatted" } else { "print" });
+        let unit = io.unit.as_ref().filter(|unit| self.program.constant_integer(unit) != Some(6));
+        let unit = unit.map(|unit| self.value(unit));
+        let verb = if unit.is_some() { "write" } else { "print" };
+        let name = self.builtin(&[verb, if format.is_some() { "_formatted" } else { "" }].concat());
         let item = |item: &ListItem| match item {
             ListItem::Value(value @ Expr { ty: Type::Logical(_), rank: 0, .. }) => {
                 Some(format!("Truth{{bool({})}}", self.value(value)))
@@ -279,7 +283,8 @@ impl Printer<'_> {
             ListItem::Value(value) => Some(self.value(value)),
             ListItem::ImpliedDo(..) => None,
         };
-        format!("{name}({})", format.into_iter().chain(io.items.iter().filter_map(item)).join(", "))
+        let mut arguments = unit.into_iter().chain(format).chain(io.items.iter().filter_map(item));
+        format!("{name}({})", arguments.join(", "))
     }
 
     fn branches(&mut self, arms: Vec<(String, &Block)>, otherwise: &Block, ends_iteration: bool) {
@@ -519,7 +524,7 @@ impl Printer<'_> {
             Some(1) => (format!("{index} <= {last}"), format!("++{index}")),
             Some(-1) => (format!("{index} >= {last}"), format!("--{index}")),
             Some(0..) => (format!("{index} <= {last}"), format!("{index} += {by}")),
-            Some(_) => (format!("{index} >= {last}"), format!("{index} += {by}")),
+            Some(step) => (format!("{index} >= {last}"), format!("{index} -= {}", -step)),
             None => (
                 format!("{by} > 0 ? {index} <= {last} : {index} >= {last}"),
                 format!("{index} += {by}"),

@@ -291,6 +291,9 @@ impl Analyser<'_> {
                 .flatten()
                 .for_each(|actual| actual.value = operand(actual.value.take()));
         }
+        if intrinsic == Intrinsic::Not && LOGICAL.1(given.at(0).ty) {
+            return Ok(given.at(0).clone().inverted());
+        }
         let (ty, rank) = match intrinsic.class() {
             IntrinsicClass::Elemental => (
                 self.elemental_type(intrinsic, &mut given)?,

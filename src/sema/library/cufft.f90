@@ -34,6 +34,31 @@ module cufft
       integer, value :: rank, istride, idist, ostride, odist, ffttype, batch
       type(*), dimension(..), intent(in) :: n, inembed, onembed
     end function
+    integer function cufftMakePlan1d(plan, nx, ffttype, batch, worksize)
+      integer, value :: plan, nx, ffttype, batch
+      integer(8), intent(out) :: worksize
+    end function
+    integer function cufftMakePlan2d(plan, nx, ny, ffttype, worksize)
+      integer, value :: plan, nx, ny, ffttype
+      integer(8), intent(out) :: worksize
+    end function
+    integer function cufftMakePlan3d(plan, nx, ny, nz, ffttype, worksize)
+      integer, value :: plan, nx, ny, nz, ffttype
+      integer(8), intent(out) :: worksize
+    end function
+    integer function cufftMakePlanMany(plan, rank, n, inembed, istride, idist, onembed, ostride, odist, ffttype, batch, &
+                                       worksize)
+      integer, value :: plan, rank, istride, idist, ostride, odist, ffttype, batch
+      type(*), dimension(..), intent(in) :: n, inembed, onembed
+      integer(8), intent(out) :: worksize
+    end function
+    integer function cufftSetAutoAllocation(plan, autoallocate)
+      integer, value :: plan, autoallocate
+    end function
+    integer function cufftSetWorkArea(plan, workarea)
+      integer, value :: plan
+      type(*), dimension(..), intent(in) :: workarea
+    end function
     integer function cufftExecC2C(plan, idata, odata, direction)
       integer, value :: plan, direction
       type(*), dimension(..) :: idata, odata

@@ -31,7 +31,8 @@ pub enum DirectiveKind {
     Shutdown,
     Set,
     Atomic(AtomicKind),
-    Cache(Vec<Expr>),
+    /// `cache`, or the `compare` of nvfortran's PCAST.
+    Hint(Vec<Expr>),
     /// `!$cuf kernel do(depth) <<<...>>>`, which may have `Reduction` clauses. Its grid and block
     /// may be `Star` or an `Array` of expressions and stars.
     CufKernel {

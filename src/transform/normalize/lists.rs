@@ -1,5 +1,7 @@
 //! Array constructors and the lists of input and output statements.
 
+use itertools::Itertools;
+
 use super::Lowerer;
 use super::steps::{Axis, Order, Position};
 use super::value::{has_implied_do, has_vector_subscript};
@@ -100,8 +102,39 @@ impl Lowerer<'_> {
         let format = if let Format::Explicit(format) = format { Some(format) } else { None };
         let specifiers = options.iter_mut().chain(results).map(|(_, value)| value);
         unit.iter_mut().chain(format).chain(specifiers).for_each(|value| self.value(value));
+        if self.on_device && *verb == IoVerb::Write {
+            self.gather_implied_loops(items);
+        }
         // What is read may be needed by the items after it, so nothing is evaluated ahead.
         *items = self.io_items(std::mem::take(items), *verb != IoVerb::Read, *verb == IoVerb::Read);
+    }
+
+    /// A kernel prints no loops, so one whose items have one type becomes an array.
+    fn gather_implied_loops(&self, items: &mut [ListItem]) {
+        let indices = implied_indices(items);
+        let is_affected = |item: &ListItem| matches!(item, ListItem::Value(value) if indices.iter().any(|&index| value.mentions(index)));
+        if items.iter().any(is_affected) {
+            return;
+        }
+        for item in items.iter_mut().filter(|item| matches!(item, ListItem::ImpliedDo(..))) {
+            let Some(ty) = self.sole_type(item) else { continue };
+            let kind = ExprKind::ArrayConstructor(vec![item.clone()], None);
+            let list = Expr { kind, ty, rank: 1 };
+            if self.shapes(|shapes| shapes.extent(&list, 0)).is_some() && !self.has_effects(&list) {
+                *item = ListItem::Value(list);
+            }
+        }
+    }
+
+    fn sole_type(&self, item: &ListItem) -> Option<Type> {
+        match item {
+            ListItem::Value(value) => {
+                Some(value.ty).filter(|ty| !matches!(ty, Type::Character | Type::Derived(_)))
+            }
+            ListItem::ImpliedDo(_, inner) => {
+                inner.iter().map(|item| self.sole_type(item)).all_equal_value().ok()?
+            }
+        }
     }
 
     /// `may_hoist` allows statements before the I/O statement.

@@ -9,6 +9,8 @@ use crate::ir::*;
 const SHORT_LOOP: i64 = 64;
 /// Loops this short may run in every thread, or in a team's leader alone.
 const TRIVIAL_LOOP: i64 = 32;
+/// A loop this short would leave most of a warp idle.
+const TINY_LOOP: i64 = 8;
 /// A constant loop longer than this may be worth a team when the outer loops are short.
 const LONG_LOOP: i64 = 256;
 
@@ -19,6 +21,15 @@ pub(super) struct Spread {
     pub(super) range: Range,
     gain: u64,
     is_marked: bool,
+    /// How often it runs, or `i64::MAX` if only the launch can tell.
+    trips: i64,
+}
+
+impl Spread {
+    /// How well it suits a team: first that it is not tiny, then that it is contiguous.
+    fn merit(&self) -> (bool, u64) {
+        (self.trips > TINY_LOOP, self.gain)
+    }
 }
 
 pub(super) struct Plan {
@@ -72,10 +83,7 @@ impl Offloader<'_> {
         }
         let best =
             |loops: &[Spread]| (0..loops.len()).max_by_key(|&at| loops[at].gain).unwrap_or(0);
-        let is_short = |one: &Spread| {
-            rewrite::constant_trips(self.program, &one.range)
-                .is_some_and(|trips| trips <= SHORT_LOOP)
-        };
+        let is_short = |one: &Spread| one.trips <= SHORT_LOOP;
         while nest.len() > 1
             && best(&nest) + 1 < nest.len()
             && is_short(&nest[nest.len() - 1])
@@ -103,36 +111,24 @@ impl Offloader<'_> {
             reduced.iter().for_each(|(variable, _)| live.insert(*variable));
             let mut lanes = Vec::new();
             self.choose_lanes(&mut team_body, &references, &live, &mut lanes);
-            let is_long = |one: &Spread| {
-                one.is_marked
-                    && rewrite::constant_trips(self.program, &one.range)
-                        .is_none_or(|trips| trips > LONG_LOOP)
-            };
-            let prefers_lanes = lanes.iter().any(|one| {
-                one.gain > gain
-                    && rewrite::constant_trips(self.program, &one.range)
-                        .is_none_or(|trips| trips > 4)
-            });
+            let is_long = |one: &Spread| one.is_marked && one.trips > LONG_LOOP;
+            let prefers_lanes = lanes.iter().any(|one| one.gain > gain && one.trips > TINY_LOOP);
             if (prefers_lanes || lanes.iter().any(is_long))
                 && self.give_to_leader(&mut team_body, &references).is_some()
             {
                 self.share_with_team(&team_body);
                 rewrite::as_loop(statement).body = team_body;
                 mapping = Mapping::Teams { prefers_lanes };
-                axes.push(lanes[best(&lanes)].range.clone());
+                axes.extend(
+                    lanes.iter().max_by_key(|one| one.merit()).map(|one| one.range.clone()),
+                );
             }
         }
 
         // The contiguous loop first, then the longest, and of equals the innermost.
         let mut order: Vec<_> = (0..nest.len()).rev().collect();
         let first = best(&nest);
-        order.sort_by_key(|&at| {
-            (
-                at != first,
-                rewrite::constant_trips(self.program, &nest[at].range)
-                    .is_some_and(|trips| trips < 8),
-            )
-        });
+        order.sort_by_key(|&at| (at != first, nest[at].trips < TINY_LOOP));
         for (at, axis) in
             order.into_iter().zip([Axis::X, Axis::Y, Axis::Z].into_iter().skip(axes.len()))
         {
@@ -155,6 +151,7 @@ impl Offloader<'_> {
             range: range.clone(),
             gain: contiguity(self.program, references, range.index),
             is_marked,
+            trips: rewrite::constant_trips(self.program, range).unwrap_or(i64::MAX),
         }
     }
 
@@ -268,15 +265,21 @@ impl Offloader<'_> {
             let before = chosen.len();
             let own = (rewrite::is_parallel(statement) && self.suits_lanes(statement, &live))
                 .then(|| self.spread(statement, references));
-            let mut best_inside = 0;
+            let directive = rewrite::counted(statement).and_then(|(own, _)| own.directive.as_ref());
+            let is_vector = directive.is_some_and(|directive| directive.vector);
+            let mut best_inside = (false, 0);
             statement.blocks(&mut |inner| {
                 walk_statements(inner, &mut |inner| {
                     if rewrite::is_parallel(inner) {
-                        best_inside = best_inside.max(self.spread(inner, references).gain);
+                        let inner = self.spread(inner, references);
+                        // Array syntax of unknown length inside a `vector` loop is likely short.
+                        if inner.is_marked || !is_vector || inner.trips < i64::MAX {
+                            best_inside = best_inside.max(inner.merit());
+                        }
                     }
                 });
             });
-            if own.as_ref().is_none_or(|own| own.gain < best_inside) {
+            if own.as_ref().is_none_or(|own| own.merit() < best_inside) {
                 let inside = live.inside(self.uses(), statement);
                 statement
                     .blocks_mut(&mut |inner| self.choose_lanes(inner, references, &inside, chosen));

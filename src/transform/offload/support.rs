@@ -5,6 +5,27 @@ use crate::analysis::{Variables, constant_bounds, has_descriptors};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 
+/// Whether a statement can take a concatenation piece by piece, with no temporary.
+fn can_join_text(statement: &Stmt) -> bool {
+    match &statement.kind {
+        StmtKind::Io(io) => {
+            !matches!(&io.format, Format::Explicit(format) if joined_pieces(format).len() > 1)
+        }
+        StmtKind::Assign { target, value } => {
+            // Only the first piece may be the target itself, as in `text = trim(text) // more`.
+            let is_target = |piece: &Expr| {
+                piece == target
+                    || matches!(&piece.kind,
+                ExprKind::Intrinsic(Intrinsic::Trim, arguments) if arguments[0].as_ref() == Some(target))
+            };
+            let mut pieces = joined_pieces(value).into_iter().peekable();
+            pieces.next_if(|first| is_target(first));
+            target.root().is_some_and(|root| pieces.all(|piece| !piece.mentions(root)))
+        }
+        _ => false,
+    }
+}
+
 impl Offloader<'_> {
     /// `procedure` is the device procedure whose body this is, if it is not a region's.
     pub(super) fn check_support(&mut self, body: &[Stmt], procedure: Option<ProcId>) {
@@ -29,12 +50,16 @@ impl Offloader<'_> {
         }
         walk_statements(body, &mut |statement| {
             let mut problem = self.statement_problem(statement, &locals);
+            let can_join = can_join_text(statement);
             statement.operands(&mut |operand, access| {
-                operand.walk(access, &mut |expr, _| {
-                    if problem.is_none() {
-                        problem = self.expression_problem(expr, &locals);
-                    }
-                });
+                let pieces = if can_join { joined_pieces(operand) } else { vec![operand] };
+                for piece in pieces {
+                    piece.walk(access, &mut |expr, _| {
+                        if problem.is_none() {
+                            problem = self.expression_problem(expr, &locals);
+                        }
+                    });
+                }
             });
             found.extend(problem.map(|problem| (statement.span, problem)));
         });
@@ -65,22 +90,9 @@ impl Offloader<'_> {
             StmtKind::Assign { target, .. } if has_descriptors(self.program, target.ty) => {
                 "assignment of a whole value with allocatable or pointer components"
             }
-            StmtKind::Io(io) => {
-                let is_output = io
-                    .unit
-                    .as_ref()
-                    .is_none_or(|unit| self.program.constant_integer(unit) == Some(6));
-                let is_plain = io.options.is_empty()
-                    && io.results.is_empty()
-                    && matches!(io.format, Format::List | Format::Explicit(_));
-                if io.verb != IoVerb::Write || !is_output || !is_plain {
-                    "I/O other than PRINT"
-                } else if io.items.iter().any(|item| matches!(item, ListItem::ImpliedDo(..))) {
-                    "an implied DO in an output list"
-                } else {
-                    return None;
-                }
-            }
+            StmtKind::Io(io) if !io.only_prints(self.program) => "I/O other than printing",
+            StmtKind::Io(io) if implied_indices(&io.items).is_empty() => return None,
+            StmtKind::Io(_) => "an implied DO whose items are of several types, or characters,",
             StmtKind::IntrinsicCall(Intrinsic::Conform, _) => return None,
             StmtKind::IntrinsicCall(Intrinsic::PointAt, arguments) => {
                 match arguments[0].as_ref()? {
@@ -141,7 +153,7 @@ impl Offloader<'_> {
         match &expr.kind {
             ExprKind::Call(call) => self.call_problem(call),
             ExprKind::Procedure(_) => Some("a procedure as an argument".into()),
-            ExprKind::Binary(BinaryOp::Concat, ..) => Some("concatenation".into()),
+            ExprKind::Binary(BinaryOp::Concat, ..) => Some("this use of concatenation".into()),
             ExprKind::Variable(variable) => {
                 self.variable_problem(*variable, locals.contains(variable))
             }

@@ -136,7 +136,10 @@ pub fn build(
         None => gfortran(job, original, sites, &order, scratch.path())?,
     };
     compiler.current_dir(scratch.path()).arg("-o").arg(std::path::absolute(executable)?);
-    Ok(tools::output(compiler.args(job.link_flags(original.program)?))?.map(drop))
+    let built = tools::output(compiler.args(job.link_flags(original.program)?))?;
+    // After a module fails, so does every file that uses it.
+    let cause = |log: String| log.split("compilation terminated.").take(1).collect();
+    Ok(built.map(drop).map_err(cause))
 }
 
 /// The user's own command, on the untouched files.
