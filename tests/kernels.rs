@@ -151,3 +151,34 @@ fn kernels_take_host_arrays_in_a_program_for_managed_memory() {
     in_corpus(&["check", program], None).with_status(2);
     in_corpus(&["verify", "--managed", program], None).with_status(0);
 }
+
+const WITH_DEBUGGING: &str = "logical, parameter :: debug = .false.
+real a(3)
+!$acc parallel loop
+do i = 1, 3
+  a(i) = i
+  if (debug .and. a(i) > 1) call dump(a(i))
+end do
+print '(3f4.1)', a
+end
+subroutine dump(x)
+write(10, *) x
+end
+";
+
+#[test]
+fn what_a_constant_switches_off_is_no_obstacle() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("p.f90"), WITH_DEBUGGING).unwrap();
+    let output = fortlift(folder.path()).args(["run", "p.f90"]).output().unwrap();
+    assert_eq!(Finished::from(output).with_status(0).stdout, " 1.0 2.0 3.0\n");
+}
+
+#[test]
+fn a_refusal_shows_the_call_that_makes_it_device_code() {
+    let said = failure_of(&WITH_DEBUGGING.replace(".false.", ".true."));
+    assert!(
+        said.contains("p.f90:11") && said.contains("device code calls `dump` from here"),
+        "{said}"
+    );
+}

@@ -10,7 +10,7 @@ impl Offloader<'_> {
         if let Some(&known) = self.authored.get(&id) {
             return known;
         }
-        let mut kernel = self.as_device_code(id);
+        let mut kernel = self.as_device_code(id, &[]);
         // The author has tuned it for sizes that vary.
         kernel.needs.sizes = false;
         self.remark(

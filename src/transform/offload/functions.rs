@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Offloader, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
+use crate::source::Span;
 
 fn edit_calls(block: &mut [Stmt], edit: &mut dyn FnMut(&mut Call)) {
     walk_expressions_mut(block, &mut |expr, _| {
@@ -57,6 +58,7 @@ impl Offloader<'_> {
         let mut body = earlier.unwrap_or_else(|| self.program[id].body.clone());
         self.pass_captures(&mut body);
         if is_first {
+            self.drop_switched_off(&mut body);
             self.make_allocatables_automatic(&mut body, &self.program[id].locals.clone(), id);
         }
         let procedure = &self.program[id];
@@ -150,17 +152,19 @@ impl Offloader<'_> {
             self.authored_kernel(id);
         }
         let mut pending = Vec::new();
-        let callees = |program: &Program, body: &[Stmt], pending: &mut Vec<ProcId>| {
-            walk_calls(body, &mut |call| pending.push(program.interface(&call.callee)));
+        let callees = |program: &Program, code: &Kernel, pending: &mut Vec<_>| {
+            walk_calls(&code.body, &mut |call| {
+                pending.push((code.span, program.interface(&call.callee)))
+            });
         };
         self.program
             .kernels
             .values()
-            .for_each(|kernel| callees(self.program, &kernel.body, &mut pending));
-        while let Some(id) = pending.pop() {
+            .for_each(|kernel| callees(self.program, kernel, &mut pending));
+        while let Some((caller, id)) = pending.pop() {
             if self.bodies.contains_key(&id) && !self.program.device_functions.contains_key(&id) {
-                let function = self.as_device_code(id);
-                callees(self.program, &function.body, &mut pending);
+                let function = self.as_device_code(id, &[(caller, id)]);
+                callees(self.program, &function, &mut pending);
                 self.program.device_functions.insert(id, function);
             }
         }
@@ -224,9 +228,9 @@ impl Offloader<'_> {
     }
 
     /// A procedure as the CUDA printer takes it.
-    pub(super) fn as_device_code(&mut self, id: ProcId) -> Kernel {
+    pub(super) fn as_device_code(&mut self, id: ProcId, callers: &[(Span, ProcId)]) -> Kernel {
         let mut body = self.bodies[&id].clone();
-        self.check_support(&body, Some(id));
+        self.check_support(&body, Some(id), callers);
         let Procedure { name, module, span, comments, dummies, locals, target, .. } =
             self.program[id].clone();
         let Summary { captures, footprint, .. } = self.summaries[&id].clone();

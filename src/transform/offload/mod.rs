@@ -23,6 +23,7 @@ mod rewrite;
 mod scope;
 mod split;
 mod support;
+mod switched_off;
 mod temporaries;
 mod work_arrays;
 
@@ -263,11 +264,12 @@ impl<'a> Offloader<'a> {
             if let Some(condition) = compute.control.condition.take() {
                 fallback = Some((condition, self.host_version(&compute, &region)));
             }
+            self.drop_switched_off(&mut compute.body);
             self.pass_captures(&mut compute.body);
             self.hoist_calls(&mut compute.body, &mut region);
             let mut own = self.privatise(&mut compute, &mut region, visible, &live);
             self.make_allocatables_automatic(&mut own, &[], procedure);
-            self.check_support(&own, None);
+            self.check_support(&own, None, &region.hoisted);
             self.use_allocated_bounds(&mut own);
             self.unflatten(&mut own, &mut region);
             self.drop_unread_scalars(&mut own);

@@ -4,6 +4,7 @@ use super::{Offloader, device_statement, rewrite};
 use crate::analysis::{Variables, constant_bounds, has_descriptors};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
+use crate::source::Span;
 
 /// Whether a statement can take a concatenation piece by piece, with no temporary.
 fn can_join_text(statement: &Stmt) -> bool {
@@ -27,8 +28,14 @@ fn can_join_text(statement: &Stmt) -> bool {
 }
 
 impl Offloader<'_> {
-    /// `procedure` is the device procedure whose body this is, if it is not a region's.
-    pub(super) fn check_support(&mut self, body: &[Stmt], procedure: Option<ProcId>) {
+    /// `procedure` is the device procedure whose body this is, if it is not a region's. `callers`
+    /// tells from where each procedure in it was reached.
+    pub(super) fn check_support(
+        &mut self,
+        body: &[Stmt],
+        procedure: Option<ProcId>,
+        callers: &[(Span, ProcId)],
+    ) {
         let mut locals: Variables = rewrite::declared_in(body).into_iter().collect();
         let mut found = Vec::new();
         if let Some(Procedure { span, locals: own, result, dummies, initialise, .. }) =
@@ -64,8 +71,24 @@ impl Offloader<'_> {
             found.extend(problem.map(|problem| (statement.span, problem)));
         });
         for (span, problem) in found {
-            let diagnostic = Diagnostic::unsupported(span, format!("in device code, {problem}"));
-            if !self.diagnostics.contains(&diagnostic) {
+            let mut diagnostic =
+                Diagnostic::unsupported(span, format!("in device code, {problem}"));
+            let is_same =
+                |known: &Diagnostic| (known.span, &known.message) == (span, &diagnostic.message);
+            if !self.diagnostics.iter().any(is_same) {
+                let holds_it = |(_, callee): &&(Span, ProcId)| {
+                    let is_it = |inner: &Stmt| inner.span == span;
+                    procedure == Some(*callee)
+                        || self.bodies[callee].iter().any(|own| rewrite::contains(own, is_it))
+                };
+                diagnostic.related.extend(callers.iter().find(holds_it).map(
+                    |&(caller, callee)| {
+                        (
+                            caller,
+                            format!("device code calls `{}` from here", self.program[callee].name),
+                        )
+                    },
+                ));
                 self.diagnostics.push(diagnostic);
             }
         }
