@@ -21,6 +21,8 @@ program tolerated
   calls = set
   if (flags) print '(2i2, l2)', flags, calls, not(set) .eq. .false.
   print '(f4.1, i12)', max(1, 2.5d0), 4000000000
+  !$acc if (flags < 0) update host(calls)
+  !$acc compare(all)
   call halve(3)
   call choose('p2p')
   call counted(calls)

@@ -97,6 +97,9 @@ pub fn acc(input: Cursor) -> Parsed<Item> {
             .map(|items| directive(DirectiveKind::Hint(items), Vec::new()))
             .parse(rest);
     }
+    // nvfortran also takes `if` before the directive's name.
+    let (input, early) = opt(preceded(keyword("if"), parenthesised(expr))).parse(input)?;
+    let early = early.map(|test| Clause { span: test.span, kind: ClauseKind::If(test) });
     let closing = input.eat_prefix("end ");
     let start = closing.unwrap_or(input);
     let found = DIRECTIVES.iter().find_map(|entry| Some((start.eat_keyword(entry.0)?, entry)));
@@ -116,8 +119,12 @@ pub fn acc(input: Cursor) -> Parsed<Item> {
         }
         _ => (rest, None),
     };
+    if let (Some(early), DirectiveKind::Loop) = (&early, kind) {
+        let message = "`if` is not a clause of `loop`";
+        return input.refuse(Diagnostic::error("unknown-clause", early.span, message));
+    }
     let (rest, clauses) = clauses(rest, words, allowed)?;
-    Ok((rest, directive(kind.clone(), own.into_iter().chain(clauses).collect())))
+    Ok((rest, directive(kind.clone(), own.into_iter().chain(early).chain(clauses).collect())))
 }
 
 /// What follows `!$cuf`.
