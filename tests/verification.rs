@@ -314,3 +314,38 @@ fn a_missing_library_is_no_fault_of_the_translation() {
         folder.fortlift("verify p.cuf --device cpu --recorded expected").with_status(3).stderr;
     assert!(said.contains("cuFFT, which needs a GPU"), "{said}");
 }
+
+#[test]
+fn paths_may_climb_out_of_the_working_folder() {
+    let program = "character(4) :: case = 'calm'
+open(8, file='../cases/' // case // '.txt', status='old')
+read(8, *) n
+open(9, file='../results/n.txt')
+write(9, *) n
+print *, n
+end
+";
+    let files = [("run/p.f90", program), ("cases/calm.txt", "7\n"), ("results/n.txt", "old")];
+    let folder = Folder::with(&files);
+    let mut verify = common::fortlift(&folder.path("run"));
+    let output = verify.args(["verify", "p.f90", "--input", "../cases"]).output().unwrap();
+    assert_eq!(common::Finished::from(output).with_status(0).stderr, "");
+    assert_eq!(folder.read("results/n.txt"), "old");
+}
+
+#[test]
+fn an_early_call_is_compared_whatever_its_number() {
+    let program = "real a(4)
+a = 0
+do n = 1, 9
+  !$acc parallel loop
+  do i = 1, 4
+    a(i) = n + 0.5
+  end do
+end do
+end
+";
+    let (_, finished) = tampered("p.f90", program, "main", ("0.5f", "(n == 7 ? 1.0f : 0.5f)"), "");
+    let (_, _, message) = finished.with_status(1).first_error();
+    assert!(message.contains("after call 7"), "{message}");
+}

@@ -100,6 +100,11 @@ impl Walk<'_> {
             }
             _ => uses.in_statement(statement, &mut note),
         }
+        // A reduction starts from its variable's value, even if the loop only ever sets it.
+        if let StmtKind::Loop(looped) = &statement.kind {
+            let reductions = looped.directive.iter().flat_map(|directive| &directive.reductions);
+            reductions.for_each(|reduction| note(&reduction.variable, Access::Read));
+        }
         if let StmtKind::Io(io) = &statement.kind
             && let Format::Namelist(_, members) = &io.format
         {

@@ -116,7 +116,10 @@ fn describe(name: &str, verdict: &Verdict) -> Result<String> {
     }
     if verdict.regions.iter().any(|region| region.kernels.iter().any(|kernel| kernel.launches > 4))
     {
-        writeln!(text, "  Values are sampled at calls 1 to 4, 8, 16, 32 and so on")?;
+        writeln!(
+            text,
+            "  Past the first 16 MiB of values, only calls 1 to 4, 8, 16, 32 and so on are compared"
+        )?;
     }
     if verdict.is_widened {
         writeln!(

@@ -110,19 +110,22 @@ impl Prepared {
     ) -> Result<Execution> {
         let scratch = tempfile::tempdir()?;
         let at = |name: &str| scratch.path().join(name);
-        create_folder(&at("work"))?;
+        let working_folder = at("work").join(&self.plan.working_folder);
+        create_folder(&working_folder)?;
         let (inputs, stdin) = (self.folder.join(files::INPUTS), self.folder.join(files::STDIN));
         if inputs.exists() {
             copy_tree(&inputs, &at("work"))?;
         }
         let mut command = launcher(&self.folder.join(name), &self.libraries, &self.plan.run)?;
         command
-            .current_dir(at("work"))
+            .current_dir(working_folder)
             .stdout(File::create(at("stdout"))?)
             .stderr(File::create(at("stderr"))?);
         command.stdin(if stdin.exists() { File::open(stdin)?.into() } else { Stdio::null() });
         command.env("FORTLIFT_CACHE", std::path::absolute(fortlift_rt::device::cache_folder())?);
         command.env("FORTLIFT_SEED", "1").envs(variables.iter().copied());
+        // Otherwise `mpi_abort` or a crash would lose the end of the reference's output.
+        command.env("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
         if watch >= Watch::Values {
             command.env("FORTLIFT_TRACE", at("trace")).env("FORTLIFT_ASKED", at("asked"));
         }

@@ -60,6 +60,8 @@ pub struct Plan {
     pub name: String,
     reference: Reference,
     pub run: Run,
+    /// Where among its inputs the program runs.
+    working_folder: PathBuf,
     pub timeout: Option<u64>,
     ignore: Vec<String>,
     allow: Vec<String>,

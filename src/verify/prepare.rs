@@ -84,7 +84,7 @@ impl Staging {
                 (Err(log), _) => Reference::Refused(log),
             }
         };
-        copy_inputs(&job.config.run, &trees, &folder)?;
+        let working_folder = copy_inputs(&job.config.run, &trees, &folder)?;
         let reads_stdin = trees.iter().any(reads_stdin);
         let text = |file| {
             (
@@ -127,6 +127,7 @@ impl Staging {
             name: job.name.clone(),
             reference,
             run: job.config.run.clone(),
+            working_folder,
             timeout: settings.timeout,
             ignore: settings.ignore.clone(),
             allow: settings.allow.clone(),

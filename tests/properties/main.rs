@@ -8,6 +8,7 @@ mod columns;
 mod common;
 mod formats;
 mod jumps;
+mod reductions;
 mod regions;
 mod scalars;
 
@@ -98,6 +99,11 @@ fn column_programs() {
 #[test]
 fn regions_and_their_data() {
     agrees_and_has_no_race(regions::program);
+}
+
+#[test]
+fn reductions_and_flags() {
+    agrees_and_has_no_race(reductions::program);
 }
 
 #[test]

@@ -12,8 +12,11 @@ use crate::device::current_bytes;
 use crate::failure::fail;
 use crate::memory::Data;
 
-/// After these, only calls whose number is a power of two are recorded.
+/// Past both of these, only calls whose number is a power of two are recorded.
 const FIRST_CALLS: u64 = 4;
+const FIRST_BYTES: usize = 1 << 24;
+/// What a record counts for beside its values, which bounds the number of small ones.
+const RECORD_BYTES: usize = 256;
 const MAX_ELEMENTS: usize = 1 << 18;
 const MAX_BYTES: usize = 1 << 27;
 
@@ -40,7 +43,8 @@ pub fn fortlift_trace_value(point: i32, is_after: i32, value: &dyn Data) {
         let Some(recorder) = recorder else { return };
         let call = recorder.calls.entry(point).or_default();
         *call += u64::from(is_after == 0);
-        if (*call > FIRST_CALLS && !call.is_power_of_two()) || recorder.written > MAX_BYTES {
+        let is_early = *call <= FIRST_CALLS || recorder.written < FIRST_BYTES;
+        if !(is_early || call.is_power_of_two()) || recorder.written > MAX_BYTES {
             return;
         }
         let place = value.place();
@@ -52,7 +56,7 @@ pub fn fortlift_trace_value(point: i32, is_after: i32, value: &dyn Data) {
             [point.into(), is_after.into(), *call as i64].into_iter().chain(sizes).chain(bounds);
         let mut record: Vec<u8> = header.flat_map(i64::to_ne_bytes).collect();
         record.extend(current_bytes(&place).chunks(size).step_by(stride).flatten());
-        recorder.written += count.div_ceil(stride) * size;
+        recorder.written += RECORD_BYTES + count.div_ceil(stride) * size;
         if let Err(error) = recorder.file.write_all(&record) {
             fail(format_args!("cannot record a region's values: {error}"));
         }

@@ -66,7 +66,10 @@ pub fn compiled_modules(
     let words = lines.flat_map(|line| words(&line.text)).collect();
     let mut modules = Modules::new(own, words);
     tables.iter().for_each(|(name, table)| modules.add(name, table));
-    for (name, why) in &modules.left_out {
+    // `mpif.h` declares what the `mpi` module has, and so mentions it.
+    let units = files.iter().flat_map(File::all_units);
+    let declared: FxHashSet<&str> = units.map(|unit| &*unit.name.key).collect();
+    for (name, why) in modules.left_out.iter().filter(|(name, _)| !declared.contains(&**name)) {
         let message = format!("`{name}` cannot be used from its compiled module: {why}");
         diagnostics.push(Diagnostic::new(
             Severity::Warning,

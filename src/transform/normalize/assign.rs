@@ -87,6 +87,9 @@ impl Lowerer<'_> {
         }
         let targets = [target.clone()];
         self.prepare_subscripts(&mut target, &targets);
+        if mask.is_none() && self.fills_target(&target, &value) {
+            return self.fill_target(target, value, reallocates);
+        }
         let is_computed = value.rank > 0
             && !self.is_streamed(&value)
             && (!self.is_direct(&value) || self.is_short_list(&target, &value));

@@ -1,13 +1,18 @@
-//! Array functions that device code calls. They become subroutines that fill their caller's array.
+//! Array functions that run on the device, or use it, become subroutines that fill their caller's
+//! array.
+//!
+//! On the host, compilers let `a = f(x)` build its result in `a`. Programs rely on that: the kernels
+//! of `f` then write the device copy of `a`.
 
 use rustc_hash::FxHashSet;
 
 use super::Lowerer;
 use super::steps::Axis;
+use super::value::has_vector_subscript;
 use crate::analysis::Effects;
 use crate::ir::*;
 
-/// The array functions of device code for which every caller can work out the result's size.
+/// Those for which every caller can work out the result's size.
 pub(super) fn candidates(
     program: &Program,
     effects: &Effects,
@@ -18,9 +23,12 @@ pub(super) fn candidates(
             .result
             .is_some_and(|result| matches!(program[result].shape, Shape::Explicit(_)))
     };
-    let mut found: FxHashSet<_> = on_device
-        .iter()
-        .copied()
+    let mut found: FxHashSet<_> = (program.procedures.iter())
+        .filter(|(id, function)| {
+            on_device.contains(id)
+                || function.kind == ProcedureKind::Defined && effects.may_launch(*id)
+        })
+        .map(|(id, _)| id)
         .filter(|id| has_explicit_result(id) && !is_passed(program, effects, *id))
         .collect();
     if found.is_empty() {
@@ -68,19 +76,47 @@ impl Lowerer<'_> {
         matches!(call.callee, Callee::Direct(callee) if self.facts.fills_argument.contains(&callee))
     }
 
+    /// Whether an assignment can pass its target to the function, in place of a temporary.
+    pub(super) fn fills_target(&self, target: &Expr, value: &Expr) -> bool {
+        matches!(&value.kind, ExprKind::Call(call) if self.fills_argument(call))
+            && !self.on_device
+            && target.ty == value.ty
+            && !matches!(target.ty, Type::Character | Type::Derived(_) | Type::Class(_))
+            && !has_vector_subscript(target)
+            && !self.reads(value, target)
+    }
+
+    pub(super) fn fill_target(&mut self, target: Expr, mut value: Expr, reallocates: bool) {
+        self.prepare_arguments(&mut value);
+        if reallocates {
+            let extents = self.extents(&value).into_iter().map(Expr::unclamped);
+            let arguments = [target.clone()].into_iter().chain(extents).map(Some).collect();
+            self.lower(StmtKind::IntrinsicCall(Intrinsic::Conform, arguments));
+        }
+        self.call_to_fill(value, target);
+    }
+
     pub(super) fn result_temporary(&mut self, mut value: Expr) -> Expr {
+        self.prepare_arguments(&mut value);
+        let axes = self.extents(&value).into_iter().map(Axis::of_extent).collect();
+        let result = self.array_temporary("result", &value, axes);
+        self.call_to_fill(value, result.clone());
+        result
+    }
+
+    fn prepare_arguments(&mut self, value: &mut Expr) {
         value.operands_mut(Access::Read, &mut |argument, _| match argument.is_designator()
             || argument.rank > 0
         {
             true => self.value(argument),
             false => self.prepare(argument, &[]),
         });
-        let axes = self.extents(&value).into_iter().map(Axis::of_extent).collect();
-        let result = self.array_temporary("result", &value, axes);
+    }
+
+    fn call_to_fill(&mut self, value: Expr, result: Expr) {
         if let ExprKind::Call(mut call) = value.kind {
-            call.arguments.push(Some(result.clone()));
+            call.arguments.push(Some(result));
             self.emit(StmtKind::Call(*call));
         }
-        result
     }
 }

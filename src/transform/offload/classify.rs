@@ -257,7 +257,7 @@ impl Offloader<'_> {
                 .then(|| reduction_pattern(&looped.body, variable))
                 .flatten();
             if let Some(op) = inherited
-                .filter(|_| is_carried)
+                .filter(|_| is_carried || !flow.defined.contains(&variable))
                 .or(found.filter(|_| !self.is_atomic_in(&looped.body, variable)))
             {
                 reductions.push(Reduction { op, variable: self.program.reference(variable) });

@@ -48,7 +48,7 @@ const SUPPORT: [(&str, &str); 12] = [
 ];
 
 /// Arithmetic as written, and the extensions that other compilers accept.
-const FLAGS: [&str; 12] = [
+const FLAGS: [&str; 13] = [
     "-w",
     // Not `-std=legacy`, under which a comma ends an A field of an internal file.
     "-fallow-argument-mismatch",
@@ -56,6 +56,7 @@ const FLAGS: [&str; 12] = [
     "-fcray-pointer",
     "-fdollar-ok",
     "-fdec-static",
+    "-fdec-format-defaults",
     "-fallow-invalid-boz",
     "-fno-range-check",
     "-ffree-line-length-none",

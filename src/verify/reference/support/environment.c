@@ -106,7 +106,7 @@ double mpi_wtime_(void) { return fortlift_seconds(); }
 
 /* Records a variable before or after a region, as the runtime's `library::fortlift_trace` does. */
 void fortlift_trace_value(int point, int is_after, const CFI_cdesc_t *value) {
-  enum { FIRST_CALLS = 4, MAX_ELEMENTS = 1 << 18, MAX_BYTES = 1 << 27 };
+  enum { FIRST_CALLS = 4, FIRST_BYTES = 1 << 24, RECORD_BYTES = 256, MAX_ELEMENTS = 1 << 18, MAX_BYTES = 1 << 27 };
   static FILE *file;
   static int64_t *calls, points, written;
   const char *path = getenv("FORTLIFT_TRACE");
@@ -114,7 +114,8 @@ void fortlift_trace_value(int point, int is_after, const CFI_cdesc_t *value) {
   if (!path || strcmp(rank, "0") || (!file && !(file = fopen(path, "w")))) return;
   for (; points <= point; ++points) calls = realloc(calls, (points + 1) * sizeof *calls), calls[points] = 0;
   int64_t call = calls[point] += !is_after, count = 1;
-  if ((call > FIRST_CALLS && call & (call - 1)) || written > MAX_BYTES) return;
+  if ((call > FIRST_CALLS && written >= FIRST_BYTES && call & (call - 1)) || written > MAX_BYTES) return;
+  written += RECORD_BYTES;
   for (int d = 0; d < value->rank; ++d) count *= value->dim[d].extent > 0 ? value->dim[d].extent : 0;
   int64_t stride = (count + MAX_ELEMENTS - 1) / MAX_ELEMENTS | 1;
   int64_t header[] = {point, is_after, call, value->elem_len, count, stride, 0};
