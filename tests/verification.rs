@@ -343,9 +343,16 @@ do n = 1, 9
     a(i) = n + 0.5
   end do
 end do
+print *, a
 end
 ";
-    let (_, finished) = tampered("p.f90", program, "main", ("0.5f", "(n == 7 ? 1.0f : 0.5f)"), "");
+    let (_, finished) = tampered(
+        "p.f90",
+        &format!("program p\n{program}"),
+        "p",
+        ("0.5f", "(n == 7 ? 1.0f : 0.5f)"),
+        "",
+    );
     let (_, _, message) = finished.with_status(1).first_error();
     assert!(message.contains("after call 7"), "{message}");
 }

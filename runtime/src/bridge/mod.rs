@@ -13,7 +13,7 @@ use crate::failure::{self, SourceFile, fail};
 use crate::memory::{Data, Dim, Element, Place, Text};
 use crate::{device, io};
 use descriptors::{Gfortran, Standard};
-use mpi::Role;
+use mpi::{Role, Transfer};
 
 pub type Address = *mut u8;
 
@@ -51,7 +51,7 @@ pub struct Call {
     packed: Vec<(Place, Place)>,
     descriptors: Vec<Box<dyn Any>>,
     requests: Vec<i32>,
-    transfer: Option<(Place, Option<(Place, Place)>)>,
+    transfers: Vec<Transfer>,
 }
 
 impl Call {
@@ -62,8 +62,8 @@ impl Call {
             Some(Role::Abort) => io::flush_all(),
             _ => io::flush_output(),
         }
-        let (arguments, packed, descriptors, requests) = Default::default();
-        Self { mpi, arguments, packed, descriptors, requests, transfer: None }
+        let (arguments, packed, descriptors, requests, transfers) = Default::default();
+        Self { mpi, arguments, packed, descriptors, requests, transfers }
     }
 
     /// The data on the host, copied if the callee cannot take it where it is.
@@ -76,20 +76,14 @@ impl Call {
     ) -> Place {
         let mut place = data.place();
         if !place.base.is_null() {
-            let is_lasting =
-                matches!(self.mpi, Some(Role::Send | Role::Receive | Role::Unstageable));
+            let is_lasting = matches!(self.mpi, Some(Role::Send | Role::Start | Role::Persistent));
             if is_lasting && device::is_staged(&place) {
-                if self.mpi == Some(Role::Unstageable) {
-                    fail(
-                        "device data in a non-blocking collective or a persistent request is not supported",
-                    );
+                if self.mpi == Some(Role::Persistent) {
+                    fail("device data in a persistent request is not supported");
                 }
-                let buffer = place.duplicate();
-                self.transfer = Some((
-                    buffer.clone(),
-                    (self.mpi == Some(Role::Receive)).then(|| (place, buffer.duplicate())),
-                ));
-                place = buffer;
+                let transfer = Transfer::new(place, is_written && self.mpi == Some(Role::Start));
+                place = transfer.buffer.clone();
+                self.transfers.push(transfer);
             } else if is_usable(&place) {
                 place = if is_written { place.for_writing() } else { place.for_reading() };
             } else {
@@ -146,8 +140,8 @@ impl Call {
 impl Drop for Call {
     fn drop(&mut self) {
         self.packed.iter().for_each(|(copy, argument)| argument.assign(copy));
-        if let Some((buffer, delivery)) = self.transfer.take() {
-            mpi::started(&self.arguments, buffer, delivery);
+        if !self.transfers.is_empty() {
+            mpi::started(&self.arguments, std::mem::take(&mut self.transfers));
         }
         match self.mpi {
             Some(Role::Completion(position)) if !self.requests.is_empty() => {

@@ -9,14 +9,23 @@ use std::cell::RefCell;
 use crate::device::store_staged;
 use crate::memory::{Dim, Place};
 
-/// The position of the request among the arguments of a non-blocking send or receive.
-const REQUEST: usize = 6;
+/// One device argument of a non-blocking call.
+pub struct Transfer {
+    pub buffer: Place,
+    /// If it is received: where the data belongs, and what the buffer held at first.
+    delivery: Option<(Place, Place)>,
+}
+
+impl Transfer {
+    pub fn new(staged: Place, is_received: bool) -> Self {
+        let buffer = staged.duplicate();
+        Self { delivery: is_received.then(|| (staged, buffer.duplicate())), buffer }
+    }
+}
 
 struct Pending {
     request: i32,
-    buffer: Place,
-    /// For a receive: where the data belongs, and what the buffer held at first.
-    delivery: Option<(Place, Place)>,
+    transfers: Vec<Transfer>,
 }
 
 thread_local! {
@@ -26,9 +35,9 @@ thread_local! {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Send,
-    Receive,
-    /// Another non-blocking or persistent operation.
-    Unstageable,
+    /// A non-blocking receive or collective.
+    Start,
+    Persistent,
     /// Completes the requests in the argument at this position.
     Completion(usize),
     Clock,
@@ -41,14 +50,14 @@ pub fn role(symbol: &str) -> Option<Role> {
         symbol.get(4..).filter(|_| symbol[..4].eq_ignore_ascii_case("mpi_"))?.to_ascii_lowercase();
     Some(match name.trim_end_matches('_').trim_end_matches("_f08ts").trim_end_matches("_f08") {
         "isend" | "issend" | "ibsend" | "irsend" => Role::Send,
-        "irecv" => Role::Receive,
         "wait" | "test" => Role::Completion(0),
         "waitall" | "waitany" | "waitsome" | "testall" | "testany" | "testsome" => {
             Role::Completion(1)
         }
         "wtime" => Role::Clock,
         "abort" => Role::Abort,
-        other if other.starts_with('i') || other.ends_with("_init") => Role::Unstageable,
+        other if other.ends_with("_init") => Role::Persistent,
+        other if other.starts_with('i') => Role::Start,
         _ => Role::Other,
     })
 }
@@ -61,10 +70,10 @@ fn handles(arguments: &[Place], position: usize) -> Vec<i32> {
     requests.addresses().map(|address| requests.integer_at(address) as i32).collect()
 }
 
-/// Records a transfer that has just started from or into `buffer`, a copy of `staged`.
-pub fn started(arguments: &[Place], buffer: Place, delivery: Option<(Place, Place)>) {
-    if let Some(&request) = handles(arguments, REQUEST).first() {
-        PENDING.with_borrow_mut(|pending| pending.push(Pending { request, buffer, delivery }));
+/// Records the transfers of a call that has just returned. Only its error code follows its request.
+pub fn started(arguments: &[Place], transfers: Vec<Transfer>) {
+    if let Some(&request) = handles(arguments, arguments.len().saturating_sub(2)).first() {
+        PENDING.with_borrow_mut(|pending| pending.push(Pending { request, transfers }));
     }
 }
 
@@ -82,8 +91,8 @@ pub fn deliver_completed(before: &[i32], argument: &Place) {
         let done = PENDING.with_borrow_mut(|pending| {
             Some(pending.remove(pending.iter().position(|one| one.request == old)?))
         });
-        if let Some(Pending { buffer, delivery: Some((target, original)), .. }) = done {
-            deliver(&buffer, &original, &target);
+        for Transfer { buffer, delivery } in done.into_iter().flat_map(|done| done.transfers) {
+            delivery.inspect(|(target, original)| deliver(&buffer, original, target));
         }
     }
 }

@@ -228,13 +228,18 @@ impl Checks {
     pub(super) fn uploaded(&self, address: u64, bytes: usize) {
         self.sent.set(self.sent.get() + bytes);
         self.with_tracked(address, |tracked, offset| {
-            tracked.cells(offset, bytes).fill(History { is_defined: true, ..History::default() });
+            let is_newer_than_host = IS_STAGING.get();
+            let history = History { is_defined: true, is_newer_than_host, ..History::default() };
+            tracked.cells(offset, bytes).fill(history);
         });
     }
 
     pub(super) fn downloaded(&self, address: u64, bytes: usize) {
         let last = self.state.borrow().kernel;
         last.into_iter().for_each(|kernel| self.count(kernel, |totals| totals.bytes += bytes));
+        if IS_STAGING.get() {
+            return;
+        }
         self.with_tracked(address, |tracked, offset| {
             let cells = tracked.cells(offset, bytes);
             cells.iter_mut().for_each(|cell| cell.is_newer_than_host = false);
@@ -395,6 +400,18 @@ impl Checks {
             }
         }
     }
+}
+
+thread_local! {
+    static IS_STAGING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs transfers that stand in for a library's own use of device memory. They are not the
+/// program's, and leave the host's copy as it was.
+pub(super) fn staging(transfers: impl FnOnce()) {
+    IS_STAGING.set(true);
+    transfers();
+    IS_STAGING.set(false);
 }
 
 fn find(tracked: &mut BTreeMap<usize, Tracked>, address: usize) -> Option<(&mut Tracked, usize)> {

@@ -318,7 +318,7 @@ pub fn store_staged(place: &Place, bytes: &[u8]) {
         Some(mirror) => {
             datum.unstage();
             datum.residence().clear(PRISTINE);
-            copy((place, Some(&mirror)), (&source, None));
+            super::checks::staging(|| copy((place, Some(&mirror)), (&source, None)));
         }
         None => datum.place.assign(&source),
     }

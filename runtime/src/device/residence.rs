@@ -9,7 +9,7 @@ use std::rc::{Rc, Weak};
 
 use super::kernel::Usage;
 use super::mirror::Mirror;
-use super::{device, here};
+use super::{checks, device, here};
 use crate::memory::{Allocation, Dim, Place};
 
 /// The managed mirror is newer than the host.
@@ -406,7 +406,7 @@ impl Staged {
         if self.saved.is_none() {
             let place = Place { owner: None, ..self.place.clone() };
             self.saved = Some(place.duplicate());
-            self.mirror.download(&place);
+            checks::staging(|| self.mirror.download(&place));
             device().wait();
         }
     }
@@ -415,7 +415,7 @@ impl Staged {
         if let Some(saved) = self.saved.take() {
             let place = Place { owner: None, ..self.place.clone() };
             if std::mem::take(&mut self.is_written) {
-                self.mirror.upload(&place);
+                checks::staging(|| self.mirror.upload(&place));
             }
             for (own, kept) in place.addresses().zip(saved.addresses()) {
                 // SAFETY: both are elements of one type, which has no descriptors.
