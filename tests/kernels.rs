@@ -182,3 +182,16 @@ fn a_refusal_shows_the_call_that_makes_it_device_code() {
         "{said}"
     );
 }
+
+#[test]
+fn a_pointer_that_a_kernel_could_not_follow_is_refused() {
+    let start = "real, target :: a(4, 4), x\nreal, pointer :: p(:), q\n";
+    let to_scalar =
+        "!$acc parallel loop private(x, q)\ndo i = 1, 4\nq => x\nq = i\na(i, 1) = x\nend do\nend\n";
+    let across_kernels = "!$acc parallel private(p)\np => a(:, int(a(1, 1)))\n\
+        !$acc loop\ndo i = 1, 4\np(i) = 1\nend do\n!$acc end parallel\nend\n";
+    for (region, line) in [(to_scalar, "p.f90:5"), (across_kernels, "p.f90:4")] {
+        let said = failure_of(&format!("{start}{region}"));
+        assert!(said.contains(line) && said.contains("a pointer"), "{said}");
+    }
+}

@@ -8,6 +8,10 @@ use super::macros::{Failure, Macros, Place, quoted_length, word_length};
 use super::{FileId, Form, Options, ReadFile, Sources, Span, condition, extension};
 use crate::diagnostic::{Diagnostic, Severity};
 
+/// The headers that come with compilers, and the modules that stand for them.
+const COMPILERS_HEADERS: [(&str, &str); 2] =
+    [("openacc_lib.h", "openacc"), ("omp_lib.h", "omp_lib")];
+
 const MAX_INCLUDE_DEPTH: usize = 64;
 const MAX_INCLUDES: usize = 20_000;
 /// How many lines the arguments of one macro may take.
@@ -137,6 +141,10 @@ impl<'a> Preprocessor<'a> {
         let found = folders
             .map(|folder| folder.join(name).to_string_lossy().into_owned())
             .find_map(|path| Some(((self.read)(&path)?, path)));
+        let found = found.or_else(|| {
+            let (_, module) = COMPILERS_HEADERS.iter().find(|(header, _)| *header == name)?;
+            Some((format!("      use {module}\n").into_bytes(), format!("<{name}>")))
+        });
         let Some((text, path)) = found else {
             let message = format!("cannot find the included file `{name}`");
             let error = Diagnostic::error("missing-include", span, message);

@@ -165,6 +165,7 @@ impl Offloader<'_> {
         let operands = parameters.iter().map(operand).collect();
         self.explain_data(&parameters, &arrays, region, span);
         self.narrow_scopes(&mut body, locals);
+        self.check_own_pointers(&body);
         let name = self.kernel_name(&plan, &hoisted, &parameters, region);
         let module = self.program[region.procedure].module;
         let kernel = Kernel {

@@ -1,7 +1,7 @@
 //! Refuses what device code cannot do.
 
 use super::{Offloader, device_statement, rewrite};
-use crate::analysis::{Variables, constant_bounds, has_descriptors};
+use crate::analysis::{Variables, constant_bounds, has_descriptors, is_plain_scalar};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::source::Span;
@@ -94,6 +94,19 @@ impl Offloader<'_> {
         }
     }
 
+    /// A kernel cannot hand what it points at to the next kernel of its region.
+    pub(super) fn check_own_pointers(&mut self, kernel: &[Stmt]) {
+        walk_statements(kernel, &mut |statement| {
+            if let StmtKind::PointerAssign { pointer, .. } = &statement.kind
+                && pointer.root().is_some_and(|root| !rewrite::declared_in(kernel).contains(&root))
+            {
+                let construct =
+                    "in device code, a pointer that is set outside the parallel loops that use it";
+                self.diagnostics.push(Diagnostic::unsupported(statement.span, construct));
+            }
+        });
+    }
+
     fn statement_problem(&self, statement: &Stmt, locals: &Variables) -> Option<String> {
         let is_local = |target: &Expr| {
             target.root().is_some_and(|root| {
@@ -109,6 +122,12 @@ impl Offloader<'_> {
                 if !is_local(pointer) || pointer.parent().is_some() =>
             {
                 "pointer assignment to anything but a routine's own pointer"
+            }
+            // Scalars live in registers, where no analysis expects a pointer to reach them.
+            StmtKind::PointerAssign { target, .. }
+                if target.root().is_some_and(|root| is_plain_scalar(&self.program[root])) =>
+            {
+                "a pointer to a scalar variable"
             }
             StmtKind::Assign { target, .. } if has_descriptors(self.program, target.ty) => {
                 "assignment of a whole value with allocatable or pointer components"

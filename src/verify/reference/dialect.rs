@@ -70,6 +70,14 @@ pub fn rewrite(drafts: &mut [Draft], program: &Program) {
                         }
                     }
                     StmtKind::Declare(declaration) => {
+                        // A compiler's header is read as a `use`, which gfortran wants first.
+                        if let Declaration::Use(used) = &**declaration
+                            && stmt.span.file != draft.file.id
+                            && ["openacc", "omp_lib"].contains(&&*used.module.key)
+                        {
+                            draft.add_use(unit, draft.text(stmt.first).to_str_lossy().into_owned());
+                            draft.replace(stmt.first, "");
+                        }
                         let (Declaration::Variables { entities, .. }
                         | Declaration::Attributes { entities, .. }) = &**declaration
                         else {
