@@ -202,3 +202,47 @@ fn c_files_among_the_sources_are_compiled_when_they_are_called() {
     cargo.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/translated"));
     assert_eq!(Finished::from(cargo.output().unwrap()).with_status(0).stdout, "42\n");
 }
+
+#[test]
+fn c_gets_device_addresses_for_device_data() {
+    // The cpu device's memory is apart from the program's, but C can reach it.
+    let c = "void scale(int n, float *x, const float *factor) { while (n--) x[n] *= *factor; }\n\
+             void negate(float *x) { *x = -*x; }\n";
+    let fortran = "module kernels
+contains
+  attributes(global) subroutine count_up(a, first)
+    real :: a(*)
+    integer, value :: first, i
+    i = threadIdx%x
+    a(i) = first + i
+  end subroutine
+end module
+use cudafor
+use kernels
+interface
+  subroutine scale_by(n, x, factor) bind(c, name='scale')
+    integer, value :: n
+    real, device :: x(*)
+    real, device, intent(in) :: factor
+  end subroutine
+  subroutine negate(x) bind(c)
+    import c_devptr
+    type(c_devptr), value :: x
+  end subroutine
+end interface
+real, device, target :: a_d(4), factor_d
+real :: a(4)
+real(8) :: omp_get_wtime
+factor_d = 10
+call count_up<<<1, 4>>>(a_d, 0)
+call scale_by(2, a_d(2), factor_d)
+call negate(c_devloc(a_d(4)))
+a = a_d
+if (omp_get_wtime() >= 0) print '(4f5.1)', a
+end
+";
+    let folder = Folder::with(&[("outside.c", c), ("main.cuf", fortran)]);
+    let said = folder.fortlift("run main.cuf outside.c --device cpu").with_status(0).stdout;
+    assert_eq!(said, "  1.0 20.0 30.0 -4.0\n");
+    folder.fortlift("verify main.cuf outside.c --device cpu").with_status(0);
+}

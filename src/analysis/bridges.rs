@@ -9,6 +9,18 @@ pub fn is_c_symbol(symbol: &str) -> bool {
     !symbol.ends_with('_') && !symbol.contains("_MOD_")
 }
 
+/// Whether outside code wants a device address for this dummy, as CUDA's libraries do.
+pub fn takes_device_address(program: &Program, dummy: &Variable) -> bool {
+    match (dummy.attributes.value, dummy.ty) {
+        (true, Type::Derived(ty)) => program[ty].name.eq_ignore_ascii_case("c_devptr"),
+        (true, _) => false,
+        (false, _) => {
+            matches!(dummy.space, Space::Device | Space::Managed)
+                && matches!(dummy.shape, Shape::Scalar | Shape::Explicit(_))
+        }
+    }
+}
+
 /// Why no bridge can carry the arguments or the result of a procedure.
 pub fn bridge_obstacle(program: &Program, id: ProcId) -> Option<String> {
     let procedure = &program[id];
@@ -20,6 +32,7 @@ pub fn bridge_obstacle(program: &Program, id: ProcId) -> Option<String> {
             _ if has_descriptors(program, *ty) => {
                 "is polymorphic or has allocatable or pointer members"
             }
+            _ if is_foreign && takes_device_address(program, &program[variable]) => return None,
             _ if !matches!(space, Space::Host | Space::Pinned) => "is device data",
             _ if attributes.value && attributes.optional => "is optional and passed by value",
             _ if procedure.result == Some(variable) && *shape != Shape::Scalar => {

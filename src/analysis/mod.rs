@@ -8,7 +8,7 @@ mod flow;
 mod storage;
 mod uses;
 
-pub use bridges::{bridge_obstacle, check_bridges, is_c_symbol};
+pub use bridges::{bridge_obstacle, check_bridges, is_c_symbol, takes_device_address};
 pub use calls::{device_procedures, walk_calls};
 pub use dependence::*;
 pub use effects::{Effects, has_descriptors};

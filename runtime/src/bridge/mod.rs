@@ -52,6 +52,7 @@ pub struct Call {
     descriptors: Vec<Box<dyn Any>>,
     requests: Vec<i32>,
     transfers: Vec<Transfer>,
+    on_device: Option<device::Operands>,
 }
 
 impl Call {
@@ -63,7 +64,7 @@ impl Call {
             _ => io::flush_output(),
         }
         let (arguments, packed, descriptors, requests, transfers) = Default::default();
-        Self { mpi, arguments, packed, descriptors, requests, transfers }
+        Self { mpi, arguments, packed, descriptors, requests, transfers, on_device: None }
     }
 
     /// The data on the host, copied if the callee cannot take it where it is.
@@ -109,6 +110,15 @@ impl Call {
     #[track_caller]
     pub fn output(&mut self, data: &dyn Data) -> Address {
         self.prepare(data, true, Place::is_contiguous).base
+    }
+
+    /// The device address of `device` data, or of what a `c_devptr` points at. It holds for the call.
+    #[track_caller]
+    pub fn device(&mut self, data: &dyn Data, is_written: bool) -> Address {
+        let operands = self.on_device.get_or_insert_default();
+        let address = crate::library::nvidia::on_device(operands, data, is_written);
+        device::device().before_work();
+        address as Address
     }
 
     /// An assumed-shape or assumed-rank argument of a gfortran procedure.

@@ -29,6 +29,6 @@ mod device_memory;
 pub mod extensions;
 pub mod fortlift_bridge;
 pub mod fortlift_trace;
-mod nvidia;
+pub(crate) mod nvidia;
 pub mod nvtx;
 pub mod openacc;

@@ -71,7 +71,7 @@ pub(super) fn handle(data: &dyn Data) -> i64 {
 
 /// The device address of an argument, which reaches to the end of its array.
 #[track_caller]
-pub(super) fn on_device(operands: &mut Operands, data: &dyn Data, is_written: bool) -> u64 {
+pub(crate) fn on_device(operands: &mut Operands, data: &dyn Data, is_written: bool) -> u64 {
     here();
     let place = pointee(data);
     if !place.is_contiguous() {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::facts::is_plain;
 use super::printer::{Printer, Scope};
 use super::symbols::Item;
-use crate::analysis::{bridge_obstacle, is_c_symbol};
+use crate::analysis::{bridge_obstacle, is_c_symbol, takes_device_address};
 use crate::ir::*;
 
 /// One parameter of a function with C's calling convention.
@@ -34,6 +34,9 @@ impl Printer<'_> {
                 (Some(Expr { kind: ExprKind::Procedure(callback), .. }), _) => {
                     format!("{} as _", self.item(Item::Export(*callback)))
                 }
+                (Some(actual), _) if takes_device_address(program, dummy) => {
+                    self.untyped_actual(actual, false)
+                }
                 (Some(actual), ty) if dummy.attributes.value && is_plain(ty) => {
                     self.conversion(actual, ty, false).text
                 }
@@ -53,6 +56,7 @@ impl Printer<'_> {
     pub fn forwarded(&mut self, place: &str, dummy: VarId) -> String {
         let dummy = &self.program[dummy];
         match dummy.ty {
+            _ if takes_device_address(self.program, dummy) => format!("&{place}"),
             Type::Procedure(_) => format!(
                 "{}(\"a callback through a procedure pointer\")",
                 self.builtin("unsupported")
@@ -102,6 +106,11 @@ impl Printer<'_> {
             let is_written = dummy.attributes.intent != Some(Intent::In);
             let (own_type, ty, argument) = match dummy.ty {
                 Type::Procedure(_) => ("Address".to_owned(), "Address".to_owned(), name.clone()),
+                _ if takes_device_address(self.program, dummy) => {
+                    let is_written = is_written || dummy.attributes.value;
+                    let argument = format!("call.device({name}, {is_written})");
+                    ("&dyn Data".to_owned(), "Address".to_owned(), argument)
+                }
                 Type::Character if dummy.attributes.value => {
                     ("&Text".to_owned(), "u8".to_owned(), format!("iachar({name}) as u8"))
                 }

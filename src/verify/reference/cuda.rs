@@ -239,14 +239,35 @@ impl Rewriter<'_, '_> {
             }
             _ => {}
         }
+        self.value_for_dummies(declaration, stmt.first);
+    }
+
+    /// nvfortran lets locals share a declaration with `value` dummies.
+    fn value_for_dummies(&mut self, declaration: &Declaration, line: LineId) {
+        let Declaration::Variables { attributes, entities, .. } = declaration else { return };
+        let dummies = heading(self.unit).map_or(&[][..], |heading| &heading.dummies);
+        let is_dummy = |key: &&str| dummies.iter().flatten().any(|dummy| dummy.key == *key);
+        let names = || entities.iter().map(|entity| &*entity.name.key);
+        if attributes.iter().any(|attribute| matches!(attribute, Attribute::Value))
+            && !names().all(|key| is_dummy(&key))
+        {
+            self.drop_attributes(line, &["value"]);
+            names()
+                .filter(is_dummy)
+                .for_each(|key| self.draft.insert_after(line, format!("value {key}")));
+        }
     }
 
     fn drop_spaces(&mut self, line: LineId) {
+        self.drop_attributes(line, &SPACES);
+    }
+
+    fn drop_attributes(&mut self, line: LineId, dropped: &[&str]) {
         let Some((attributes, entities)) = self.draft.text(line).split_once_str("::") else {
             return;
         };
         let is_kept = |part: &&[u8]| {
-            !SPACES.iter().any(|space| part.trim_ascii().eq_ignore_ascii_case(space.as_bytes()))
+            !dropped.iter().any(|word| part.trim_ascii().eq_ignore_ascii_case(word.as_bytes()))
         };
         let kept = bstr::join(",", split_list(attributes).into_iter().filter(is_kept));
         self.draft.replace(line, [&kept, &b"::"[..], entities].concat());

@@ -202,6 +202,6 @@ fn gfortran(
     compiler.args(objects.map(|(stem, _)| support.join(format!("{stem}.o"))));
     // gfortran passes internal procedures through code on the stack.
     compiler.args(["-Wl,-z,execstack", "-Wl,--wrap=_gfortran_random_seed_i4", "-ldl"]);
-    compiler.args(used.contains("omp_lib").then_some("-lgomp"));
+    compiler.args(["-Wl,--push-state,--as-needed", "-lgomp", "-Wl,--pop-state"]);
     Ok(compiler)
 }
