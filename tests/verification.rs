@@ -300,6 +300,11 @@ end
 }
 
 #[test]
+fn the_reference_takes_a_format_without_widths() {
+    Folder::with(&[("p.f90", "print '(2i)', 1, 2\nend\n")]).fortlift("verify p.f90").with_status(0);
+}
+
+#[test]
 fn the_reference_reads_text_past_a_comma() {
     let program =
         "character(5) line, word\nline = 'a,b'\nread(line, '(a)') word\nprint *, word\nend\n";

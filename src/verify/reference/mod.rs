@@ -48,7 +48,7 @@ const SUPPORT: [(&str, &str); 12] = [
 ];
 
 /// Arithmetic as written, and the extensions that other compilers accept.
-const FLAGS: [&str; 13] = [
+const FLAGS: [&str; 12] = [
     "-w",
     // Not `-std=legacy`, under which a comma ends an A field of an internal file.
     "-fallow-argument-mismatch",
@@ -56,7 +56,6 @@ const FLAGS: [&str; 13] = [
     "-fcray-pointer",
     "-fdollar-ok",
     "-fdec-static",
-    "-fdec-format-defaults",
     "-fallow-invalid-boz",
     "-fno-range-check",
     "-ffree-line-length-none",
@@ -137,7 +136,11 @@ pub fn build(
         None => gfortran(job, original, sites, &order, scratch.path())?,
     };
     compiler.current_dir(scratch.path()).arg("-o").arg(std::path::absolute(executable)?);
-    let built = tools::output(compiler.args(job.link_flags(original.program)?))?;
+    let mut built = tools::output(compiler.args(job.link_flags(original.program)?))?;
+    // Only where formats need it, since this flag also changes which input is an error.
+    if built.as_ref().is_err_and(|log| log.contains("width required")) {
+        built = tools::output(compiler.arg("-fdec-format-defaults"))?;
+    }
     // After a module fails, so does every file that uses it.
     let cause = |log: String| log.split("compilation terminated.").take(1).collect();
     Ok(built.map(drop).map_err(cause))
