@@ -129,6 +129,15 @@ fn partly_present_data_is_named_at_its_line() {
 }
 
 #[test]
+fn absent_data_has_its_fortran_name() {
+    let said = failure_of(
+        "type cell\nreal, allocatable :: u(:)\nend type\ntype(cell) cells(2)\ni = 2\n\
+         allocate(cells(i)%u(9))\n!$acc update host(cells(i)%u(2:4))\nend\n",
+    );
+    assert!(said.contains("p.f90:7: error: `cells(i)%u` is not present"), "{said}");
+}
+
+#[test]
 fn a_work_array_that_does_not_fit_stops_the_kernel() {
     let said = failure_of(
         "integer :: depth(2) = 100000\n!$acc parallel loop\ndo i = 1, 2\ncall column(depth(i))\nend do\ncontains\n\

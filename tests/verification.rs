@@ -148,6 +148,11 @@ fn timings_random_numbers_reordered_sums_and_unread_halos_raise_no_alarm() {
     c(i) = b(i)
   end do
   !$acc end data
+  !$acc parallel loop
+  do i = 1, 8
+    b(0) = 3
+    b(i) = b(0) * i
+  end do
   call cpu_time(ended)
   call system_clock(ticks)
   call date_and_time(time=now)

@@ -67,17 +67,36 @@ fn receiver(site: &Location) -> Option<String> {
     (!name.is_empty()).then(|| name.trim_end_matches('_').to_lowercase())
 }
 
-/// The text of the argument of the method that is called at `site`, without its `&`.
+/// The argument of the method that is called at `site`, as Fortran would name it.
 pub(crate) fn argument_at(site: &Location) -> Option<String> {
-    let line = source_file(site)?.text.lines().nth(site.line() as usize - 1)?;
-    let call: String = line.chars().skip(site.column() as usize - 1).collect();
-    let (_, rest) = call.split_once('(')?;
-    let mut depth = 1;
-    let end = rest.find(|character| {
+    let lines = source_file(site)?.text.lines().skip(site.line() as usize - 1).take(4);
+    let call: String = lines.flat_map(str::chars).skip(site.column() as usize - 1).collect();
+    Some(fortran_designator(call.split_once('(')?.1))
+}
+
+/// `&grid::CELLS.peek([i]).u.section::<1>(s![..]))` is `cells(i)%u`. It ends at an unmatched `)`.
+fn fortran_designator(rust: &str) -> String {
+    let mut depth = 0;
+    let mut depth_after = |character| {
         depth += i32::from(character == '(') - i32::from(character == ')');
-        depth == 0
-    })?;
-    Some(rest[..end].trim_start_matches(['&', '*']).to_lowercase())
+        depth
+    };
+    let end = rust.find(|character| depth_after(character) < 0).unwrap_or(rust.len());
+    let parts = rust[..end].split(|character| depth_after(character) < 0 && character == '.');
+    let mut fortran = String::new();
+    for part in parts.map(|part| part.trim().trim_start_matches(['&', '*'])) {
+        match part.split_once('(') {
+            Some((_, list)) if list.starts_with('[') => {
+                fortran += &format!("({})", list.trim_matches(['[', ']', ')']));
+            }
+            Some(_) => {}
+            None => {
+                fortran += if fortran.is_empty() { "" } else { "%" };
+                fortran += part.rsplit("::").next().unwrap_or(part);
+            }
+        }
+    }
+    fortran.to_lowercase()
 }
 
 fn report(position: String, message: &dyn Display) -> ! {

@@ -355,6 +355,10 @@ impl Checks {
             }
             match store {
                 Some(true) if !is_atomic => history.writer = stamp,
+                // Having stored the value that is there, a thread may read it as its own.
+                Some(false) if !is_atomic && is_unordered(&history.writer) => {
+                    history.writer = stamp
+                }
                 None if !is_atomic && !is_unordered(&history.reader) => history.reader = stamp,
                 _ => {}
             }
