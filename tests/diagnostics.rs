@@ -294,3 +294,23 @@ fn default_none_wants_every_variable_in_a_clause() {
         end",
     );
 }
+
+#[test]
+fn a_flag_that_no_clause_brings_back_gets_a_warning() {
+    check(
+        "a.f90",
+        "
+real a(9)
+lost = 0
+kept = 0
+!$acc parallel loop copy(kept)
+do i = 1, 9
+  t = a(i)
+  if (t < 0) lost = 1     !> lost-result copy(lost)
+  if (t < 0) kept = 1
+end do
+print *, lost, kept, t
+end
+",
+    );
+}

@@ -32,7 +32,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use outline::{HoistedCall, hoisted_calls};
 
 use crate::analysis::*;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
 use crate::source::Span;
 
@@ -282,7 +282,7 @@ impl<'a> Offloader<'a> {
             region.reductions.clear();
             last_live = live;
         }
-        if self.diagnostics.len() > errors {
+        if self.diagnostics[errors..].iter().any(|found| found.severity == Severity::Error) {
             return Block::new();
         }
         region.span = span;

@@ -3,7 +3,7 @@
 use super::classify::reduction_pattern;
 use super::{Offloader, Region, rewrite};
 use crate::analysis::*;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
 use crate::source::Span;
 
@@ -72,6 +72,7 @@ impl Offloader<'_> {
                 && self.is_live(variable, live, region)
             {
                 firstprivate.push(self.program.reference(variable));
+                self.warn_of_lost_result(&body, variable);
             }
         }
         // A kernel finds a scalar's device copy, or else copies it both ways, by itself.
@@ -80,6 +81,27 @@ impl Offloader<'_> {
             !(is_scalar && *action == DataAction::Copy || matches!(action, DataAction::DevicePtr | DataAction::Attach))
         });
         self.own_copies(body, &compute.private, &firstprivate, region)
+    }
+
+    /// A scalar that a region sets and never reads can only be meant for the code after it.
+    fn warn_of_lost_result(&mut self, body: &[Stmt], variable: VarId) {
+        let (mut store, mut is_read) = (None, false);
+        walk_statements(body, &mut |statement| {
+            self.uses().in_statement(statement, &mut |designator, access| {
+                if designator.root() == Some(variable) {
+                    is_read |= access != Access::Write;
+                    store.get_or_insert(statement.span);
+                }
+            })
+        });
+        if let Some(span) = store.filter(|_| !is_read) {
+            let name = self.name(variable);
+            let message = format!(
+                "this value of `{name}` never leaves the region: a scalar that no clause names is private to it"
+            );
+            let warning = Diagnostic::new(Severity::Warning, "lost-result", span, message);
+            self.diagnostics.push(warning.with_hint(format!("add `copy({name})` or a reduction")));
+        }
     }
 
     /// What runs when the `if` clause is false.
