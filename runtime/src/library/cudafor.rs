@@ -203,13 +203,18 @@ pub fn cuda_memcpy2_d(
     _kind: Option<i64>,
     _stream: Option<i64>,
 ) -> i32 {
-    let (mut target, mut source) = (pointee(target), pointee(source));
+    let counts_bytes = is_address(&source.place());
+    let (mut target, mut source, mut unit) = (pointee(target), pointee(source), 1);
+    // Between different types, counts are in the target's elements.
     if target.element_bytes != source.element_bytes {
+        unit = if counts_bytes { 1 } else { target.element_bytes as i64 };
         for place in [&mut target, &mut source] {
             (place.rank, place.element_bytes, place.info) =
                 (0, 1, <i8 as crate::memory::Element>::INFO);
         }
     }
+    let [width, target_pitch, source_pitch] =
+        [width, target_pitch, source_pitch].map(|count| count * unit);
     let ends =
         rows(&target, width, target_pitch, height).zip(rows(&source, width, source_pitch, height));
     let Some((target, source)) = ends else { return failed(INVALID_VALUE) };
