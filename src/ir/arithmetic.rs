@@ -146,20 +146,25 @@ impl Expr {
         match self.kind {
             ExprKind::Integer(value) => Self::integer_of(value.max(0), ty),
             ExprKind::Intrinsic(Intrinsic::Size | Intrinsic::Len, _) => self,
-            _ if self.clone().unclamped() != self => self,
+            _ if self.is_clamped() => self,
             _ => Self::intrinsic(Intrinsic::Max, [self, Self::integer_of(0, ty)], ty),
         }
     }
 
     /// Undoes `clamped`, for a place where anything below 0 means the same as 0.
     pub fn unclamped(mut self) -> Self {
-        match &mut self.kind {
-            ExprKind::Intrinsic(Intrinsic::Max, arguments) => match &mut arguments[..] {
-                [Some(value), Some(floor)] if floor.as_integer() == Some(0) => value.take(),
-                _ => self,
-            },
-            _ => self,
+        if self.is_clamped()
+            && let ExprKind::Intrinsic(_, arguments) = &mut self.kind
+            && let Some(value) = &mut arguments[0]
+        {
+            return value.take();
         }
+        self
+    }
+
+    fn is_clamped(&self) -> bool {
+        matches!(&self.kind, ExprKind::Intrinsic(Intrinsic::Max, arguments)
+            if matches!(&arguments[..], [Some(_), Some(floor)] if floor.as_integer() == Some(0)))
     }
 
     /// Whether this or any subexpression passes the test.

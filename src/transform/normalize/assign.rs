@@ -111,21 +111,25 @@ impl Lowerer<'_> {
             };
         }
         if !keeps_shape {
-            let mut arguments = vec![target.clone()];
-            arguments.extend(self.extents(&value).into_iter().map(Expr::unclamped));
-            if let Some(model) = value.bounds_model() {
-                let lower: Vec<_> =
-                    self.own_axes(model).into_iter().map(|axis| axis.first).collect();
-                if lower.iter().any(|lower| self.program.constant_integer(lower) != Some(1)) {
-                    arguments.extend(lower);
-                }
-            }
-            self.lower(StmtKind::IntrinsicCall(
-                Intrinsic::Conform,
-                arguments.into_iter().map(Some).collect(),
-            ));
+            self.conform(&target, &value);
         }
         self.store(&target, &value, mask);
+    }
+
+    /// Reallocates the target unless it has the shape of the value.
+    pub(super) fn conform(&mut self, target: &Expr, value: &Expr) {
+        let mut arguments = vec![target.clone()];
+        arguments.extend(self.extents(value).into_iter().map(Expr::unclamped));
+        if let Some(model) = value.bounds_model() {
+            let lower: Vec<_> = self.own_axes(model).into_iter().map(|axis| axis.first).collect();
+            if lower.iter().any(|lower| self.program.constant_integer(lower) != Some(1)) {
+                arguments.extend(lower);
+            }
+        }
+        self.lower(StmtKind::IntrinsicCall(
+            Intrinsic::Conform,
+            arguments.into_iter().map(Some).collect(),
+        ));
     }
 
     fn can_compute_into(&self, target: &Expr, value: &Expr) -> bool {

@@ -89,9 +89,7 @@ impl Lowerer<'_> {
     pub(super) fn fill_target(&mut self, target: Expr, mut value: Expr, reallocates: bool) {
         self.prepare_arguments(&mut value);
         if reallocates {
-            let extents = self.extents(&value).into_iter().map(Expr::unclamped);
-            let arguments = [target.clone()].into_iter().chain(extents).map(Some).collect();
-            self.lower(StmtKind::IntrinsicCall(Intrinsic::Conform, arguments));
+            self.conform(&target, &value);
         }
         self.call_to_fill(value, target);
     }
