@@ -29,6 +29,31 @@ pub struct Input {
     pub options: source::Options,
 }
 
+/// An input that has been parsed apart from the others.
+pub struct Parsed {
+    pub file: ast::File,
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Parsed {
+    /// The inputs of one session have rising positions.
+    pub fn of(position: usize, input: &Input, read: ReadFile) -> Self {
+        let Input { path, text, options } = input;
+        let mut sources = Sources::for_input(position);
+        let (file, diagnostics) =
+            syntax::parse_file(path, text.clone(), &mut sources, options, read);
+        Self { file, sources, diagnostics }
+    }
+
+    /// Without the text of its lines, which only rewriting needs.
+    pub fn for_translation(position: usize, input: &Input, read: ReadFile) -> Self {
+        let mut parsed = Self::of(position, input, read);
+        parsed.file.lines = Vec::new();
+        parsed
+    }
+}
+
 /// A translation under way. A stage gives `None` after an error, which is in `diagnostics`.
 #[derive(Default)]
 pub struct Session {
@@ -49,7 +74,7 @@ impl Session {
         };
         found.sort_by_key(|found| (found.severity, rank(found), found.span));
         found.dedup();
-        // These are about the whole program, so the first file to show them is enough.
+        // These are about the whole program, so the first place to show each is enough.
         let mut said = FxHashSet::default();
         found.retain(|found| {
             !matches!(found.code, "openmp" | "not-cuda" | "not-stdpar") || said.insert(found.code)
@@ -61,13 +86,24 @@ impl Session {
     }
 
     pub fn parse(&mut self, inputs: &[Input], read: ReadFile) -> Option<Vec<ast::File>> {
-        let (files, found): (Vec<_>, Vec<_>) = inputs
-            .iter()
-            .map(|Input { path, text, options }| {
-                syntax::parse_file(path, text.clone(), &mut self.sources, options, read)
-            })
-            .unzip();
-        self.record(found.concat())?;
+        let parsed = inputs.iter().enumerate().map(|(at, input)| Parsed::of(at, input, read));
+        self.adopt(inputs, parsed, read)
+    }
+
+    /// Takes the trees of `inputs`, and reads the compiled modules that they use.
+    fn adopt(
+        &mut self,
+        inputs: &[Input],
+        parsed: impl IntoIterator<Item = Parsed>,
+        read: ReadFile,
+    ) -> Option<Vec<ast::File>> {
+        let (mut files, mut found) = (Vec::new(), Vec::new());
+        for Parsed { file, sources, diagnostics } in parsed {
+            files.push(file);
+            self.sources.absorb(sources);
+            found.extend(diagnostics);
+        }
+        self.record(found)?;
         let folders = inputs.iter().flat_map(|input| &input.options.include_folders);
         let folders: Vec<&str> =
             itertools::Itertools::unique(folders.map(String::as_str)).collect();
@@ -99,7 +135,19 @@ impl Session {
         options: &sema::Options,
         read: ReadFile,
     ) -> Option<Program> {
-        let files = self.parse(inputs, read)?;
+        let parse = |(position, input)| Parsed::for_translation(position, input, read);
+        self.compile_parsed(inputs, inputs.iter().enumerate().map(parse), options, read)
+    }
+
+    /// The same for inputs that are parsed already.
+    pub fn compile_parsed(
+        &mut self,
+        inputs: &[Input],
+        parsed: impl IntoIterator<Item = Parsed>,
+        options: &sema::Options,
+        read: ReadFile,
+    ) -> Option<Program> {
+        let files = self.adopt(inputs, parsed, read)?;
         let program = self.analyse(&files, options)?;
         drop(files);
         self.transform(program)

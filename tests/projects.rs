@@ -333,6 +333,26 @@ fn fragments_are_neither_programs_nor_files_of_their_own() {
 }
 
 #[test]
+fn a_file_that_does_not_parse_stops_only_a_program_that_needs_it() {
+    let folder = Folder::with(&[
+        ("main.f90", "program model\ncall advance(1)\nend program\n"),
+        ("advance.f90", "subroutine advance(n)\nend subroutine\n"),
+        ("draft.f90", "subroutine draft(n,, m)\nend subroutine\n"),
+    ]);
+    let warnings = folder.fortlift("check .").with_status(0).stderr;
+    assert!(warnings.contains("draft.f90:1") && warnings.contains("left out"), "{warnings}");
+    assert_eq!(folder.fortlift("check . --exclude draft.f90").with_status(0).stderr, "");
+
+    folder.edit("advance.f90", "(n)", "(n,)");
+    for arguments in ["check .", "check . --exclude draft.f90"] {
+        let errors = folder.fortlift(arguments).with_status(2).stderr;
+        assert!(errors.contains("advance.f90:1") && !errors.contains("draft"), "{errors}");
+    }
+    let errors = folder.fortlift("check . --exclude main.f90").with_status(2).stderr;
+    assert!(errors.contains("error[syntax]"), "{errors}");
+}
+
+#[test]
 fn a_tie_between_two_definitions_is_reported() {
     let folder = Folder::with(&[
         ("physics_1.f90", &MODULE.replace("2 * n", "3 * n")),

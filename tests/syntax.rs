@@ -115,7 +115,7 @@ fn only_some_files_are_preprocessed_or_cuda() {
 fn grouped(expr: &Expr) -> String {
     match &expr.kind {
         ExprKind::Name(name) => name.key.to_string(),
-        ExprKind::Integer(value, _) => value.to_string(),
+        ExprKind::Integer(value, _) => { value.0 }.to_string(),
         ExprKind::Real(literal, _) => literal.digits.to_string(),
         ExprKind::Unary(operator, value) => format!("({operator:?} {})", grouped(value)),
         ExprKind::Binary(operator, a, b) => format!("({} {operator:?} {})", grouped(a), grouped(b)),
@@ -188,6 +188,15 @@ fn limits_are_errors() {
     assert_eq!(errors("a.F90", "#include \"loop.h\"\nend"), [(1, "include-cycle")]);
     let doubling = (0..40).map(|n| format!("#define M{} M{n} M{n}\n", n + 1)).join("");
     assert_eq!(errors("a.F90", &format!("{doubling}M40\nend")), [(41, "preprocessor")]);
+}
+
+#[test]
+fn an_early_if_needs_a_directive_that_takes_one() {
+    let before = |directive: &str| {
+        errors("a.f90", &format!("!$acc if (n > 0) {directive}\ndo i = 1, n\nend do\nend"))
+    };
+    assert_eq!(before("parallel loop"), []);
+    assert_eq!(before("loop"), [(1, "unknown-clause")]);
 }
 
 proptest! {

@@ -3,24 +3,24 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
 use super::read_include;
 use crate::diagnostic::Severity;
-use crate::pipeline::Input;
+use crate::pipeline::{Input, Parsed};
 use crate::report::{Message, Position};
-use crate::source::{Form, LineKind, Sources, is_name_byte};
+use crate::source::is_name_byte;
 use crate::syntax::ast::{StmtKind, UnitKind};
-use crate::syntax::parse_file;
 
 /// What a file defines and needs, by lower-case name.
 #[derive(Default)]
 struct Outline {
     main: Option<String>,
-    is_misread: bool,
+    /// The first syntax error, if the main program is a misread one.
+    misread_at: Option<Position>,
     modules: Vec<String>,
     /// The modules that its submodules complete.
     completes: Vec<String>,
@@ -28,7 +28,7 @@ struct Outline {
     has_block_data: bool,
     uses: BTreeSet<String>,
     /// Every name in its statements that it does not define, any of which may be an external.
-    mentions: FxHashSet<String>,
+    mentions: FxHashSet<SmolStr>,
     includes: Vec<PathBuf>,
 }
 
@@ -43,43 +43,38 @@ pub struct Found {
     pub name: String,
     /// The index of the file that holds the main program.
     pub main: usize,
-    /// It has no PROGRAM statement, and may be only what syntax errors left of other units.
-    pub is_misread: bool,
+    /// The first syntax error of one that has no PROGRAM statement, and so may be only what such
+    /// errors left of other units.
+    pub misread_at: Option<Position>,
     /// Indices of all its files, in order.
     pub files: BTreeSet<usize>,
     pub warnings: Vec<Message>,
 }
 
-fn outline(input: &Input) -> Outline {
-    let mut sources = Sources::default();
-    let (file, errors) =
-        parse_file(&input.path, input.text.clone(), &mut sources, &input.options, &read_include);
+fn outline(Parsed { file, sources, diagnostics: errors }: &Parsed) -> Outline {
     let included = sources.files().filter(|&id| id != file.id);
     let includes = included.filter_map(|id| Path::new(sources.path(id)).canonicalize().ok());
-    let mut outline = Outline { includes: includes.collect(), ..Outline::default() };
+    let mentions = file.names.iter().map(|name| name.key.clone()).collect();
+    let mut outline = Outline { includes: includes.collect(), mentions, ..Outline::default() };
     let is_unclosed = errors.iter().any(|error| error.code == "unclosed");
-    for line in file.lines.iter().filter(|line| line.kind == LineKind::Statement) {
-        let text = line.text.to_ascii_lowercase();
-        let code = text.split(|byte| matches!(byte, b'\'' | b'"')).step_by(2);
-        for word in code.flat_map(|code| code.split(|&byte| !is_name_byte(byte))) {
-            let after_keyword = ["call", "external"]
-                .iter()
-                .find_map(|keyword| word.strip_prefix(keyword.as_bytes()));
-            let words =
-                std::iter::once(word).chain(after_keyword.filter(|_| line.form == Form::Fixed));
-            outline.mentions.extend(words.map(|word| word.to_str_lossy().into_owned()));
-        }
-    }
+    let syntax_error = errors.iter().find(|error| error.code == "syntax");
     for unit in &file.units {
         let name = unit.name.key.to_string();
         match &unit.kind {
             // Statements with neither `program` nor `end` are a fragment to include.
             UnitKind::Program if unit.first.is_none() && is_unclosed => {}
-            UnitKind::Program => {
-                outline.main = Some(name);
-                outline.is_misread =
-                    unit.first.is_none() && errors.iter().any(|error| error.code == "syntax");
+            UnitKind::Program if unit.first.is_none() && syntax_error.is_some() => {
+                // Its first line may be a broken heading, and a program may need what that names.
+                let heading = sources.line(unit.name.span.file, unit.name.span.line);
+                outline.modules.extend(possible_unit_names(heading));
+                outline.externals.extend(possible_unit_names(heading));
+                if outline.main.is_none() {
+                    outline.main = Some(name);
+                    outline.misread_at =
+                        syntax_error.map(|error| Position::of(error.span, sources));
+                }
             }
+            UnitKind::Program => (outline.main, outline.misread_at) = (Some(name), None),
             UnitKind::Module => outline.modules.push(name),
             UnitKind::Submodule { ancestor, .. } => {
                 outline.completes.push(ancestor.key.to_string())
@@ -101,6 +96,21 @@ fn outline(input: &Input) -> Outline {
     outline
 }
 
+/// The last word before each `(` of a line, and before its end.
+fn possible_unit_names(line: &[u8]) -> impl Iterator<Item = String> {
+    let code = line.split(|&byte| byte == b'!').next().unwrap_or_default();
+    let last_words = code.split(|&byte| byte == b'(').filter_map(|part| {
+        let outside = part.rsplit(|&byte| byte == b')').next()?;
+        outside.rsplit(|&byte| !is_name_byte(byte)).find(|word| !word.is_empty())
+    });
+    last_words.map(|word| String::from_utf8_lossy(word).to_lowercase())
+}
+
+fn parse(inputs: &[Input]) -> impl ParallelIterator<Item = Parsed> {
+    let numbered = inputs.par_iter().enumerate();
+    numbered.map(|(position, input)| Parsed::for_translation(position, input, &read_include))
+}
+
 fn in_common<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
     a.zip(b).take_while(|(a, b)| a == b).count()
 }
@@ -116,12 +126,22 @@ type Index<'a> = FxHashMap<&'a str, Vec<usize>>;
 
 impl<'a> Tree<'a> {
     pub fn of(inputs: &'a [Input]) -> Self {
-        let outlines: Vec<Outline> = inputs.par_iter().map(outline).collect();
+        Self::with(inputs, parse(inputs).map(|parsed| outline(&parsed)).collect())
+    }
+
+    /// Also gives the syntax trees, for a translation that follows at once.
+    pub fn keeping_syntax(inputs: &'a [Input]) -> (Self, Vec<Parsed>) {
+        let (outlines, parsed) = parse(inputs).map(|parsed| (outline(&parsed), parsed)).unzip();
+        (Self::with(inputs, outlines), parsed)
+    }
+
+    fn with(inputs: &'a [Input], outlines: Vec<Outline>) -> Self {
         let included: FxHashSet<PathBuf> =
             outlines.iter().flat_map(|outline| outline.includes.clone()).collect();
         let alone = |(input, outline): (&Input, Outline)| {
-            let real = Path::new(&input.path).canonicalize().unwrap_or_default();
-            (!included.contains(&real) || outline.includes.contains(&real)).then_some(outline)
+            let is_alone = |real| !included.contains(&real) || outline.includes.contains(&real);
+            (included.is_empty() || Path::new(&input.path).canonicalize().map_or(true, is_alone))
+                .then_some(outline)
         };
         Self { inputs, outlines: inputs.iter().zip(outlines).map(alone).collect() }
     }
@@ -133,8 +153,8 @@ impl<'a> Tree<'a> {
             .filter_map(|(file, outline)| Some((file, outline.as_ref()?)))
     }
 
-    pub fn compiled_alone(&self) -> Vec<Input> {
-        self.files().map(|(file, _)| self.inputs[file].clone()).collect()
+    pub fn compiled_alone(&self) -> BTreeSet<usize> {
+        self.files().map(|(file, _)| file).collect()
     }
 
     fn index(&self, names: fn(&Outline) -> &Vec<String>) -> Index<'_> {
@@ -150,7 +170,8 @@ impl<'a> Tree<'a> {
     }
 
     fn is_shared(&self, file: usize) -> bool {
-        self.outlines[file].as_ref().is_some_and(|outline| outline.main.is_none())
+        let outline = self.outlines[file].as_ref();
+        outline.is_some_and(|outline| outline.main.is_none() || outline.misread_at.is_some())
     }
 
     /// Each main program with the files that it needs.
@@ -158,14 +179,16 @@ impl<'a> Tree<'a> {
         let modules = self.index(|file| &file.modules);
         let externals = self.index(|file| &file.externals);
         let submodules = self.index(|file| &file.completes);
+        let block_data: Vec<usize> = self
+            .files()
+            .filter(|&(file, outline)| outline.has_block_data && self.is_shared(file))
+            .map(|(file, _)| file)
+            .collect();
         let program = |(main, outline): (usize, &Outline)| {
             let (name, mut warnings) = (outline.main.clone()?, Vec::new());
-            let block_data = self.files().filter(|&(file, outline)| {
-                outline.has_block_data
-                    && self.is_shared(file)
-                    && self.path(file).parent() == self.path(main).parent()
-            });
-            let mut pending: Vec<usize> = block_data.map(|found| found.0).chain([main]).collect();
+            let is_beside = |file: &usize| self.path(*file).parent() == self.path(main).parent();
+            let mut pending: Vec<usize> =
+                block_data.iter().copied().filter(is_beside).chain([main]).collect();
             let mut files: BTreeSet<usize> = pending.iter().copied().collect();
             while let Some(file) = pending.pop() {
                 let Outline { uses, mentions, modules: defined, .. } =
@@ -183,7 +206,7 @@ impl<'a> Tree<'a> {
                 pending
                     .extend(completions.filter(|&file| self.is_shared(file) && files.insert(file)));
             }
-            Some(Found { name, main, is_misread: outline.is_misread, files, warnings })
+            Some(Found { name, main, misread_at: outline.misread_at.clone(), files, warnings })
         };
         self.files().filter_map(program).collect()
     }
@@ -215,4 +238,24 @@ impl<'a> Tree<'a> {
         }
         Some(chosen)
     }
+}
+
+/// Drops the misread programs, with a warning to the others. If there are no others it keeps the
+/// first, whose errors say more than a list of programs that are none.
+pub fn without_misread(found: Vec<Found>) -> Vec<Found> {
+    let (mut sound, mut misread): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|program| program.misread_at.is_none());
+    if sound.is_empty() {
+        misread.truncate(1);
+        return misread;
+    }
+    for program in &mut sound {
+        let left_out = misread.iter().filter(|other| !program.files.contains(&other.main));
+        program.warnings.extend(left_out.filter_map(|other| {
+            let text = "this file does not parse and is left out, since the program does not seem to need it";
+            let warning = Message::new(Severity::Warning, "syntax", other.misread_at.clone()?, text);
+            Some(warning.with_hint("correct it, or leave it out with `--exclude`"))
+        }));
+    }
+    sound
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
@@ -15,11 +15,11 @@ use super::config::Config;
 use super::{Status, Stopped, digest, discover, needs, partial, read};
 use crate::emit::GeneratedFile;
 use crate::ir::Program;
-use crate::pipeline::{Input, Session};
+use crate::pipeline::{Input, Parsed, Session};
 use crate::report::Message;
-use crate::source::{Sources, is_fortran, read_lines};
+use crate::source::{MOST_INPUTS, Sources, is_fortran, read_lines};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Job {
     /// Unique among the jobs of a batch, and fit for a file name.
     pub name: String,
@@ -30,6 +30,24 @@ pub struct Job {
     pub(super) home: PathBuf,
     /// About the choice of its files.
     pub warnings: Vec<Message>,
+    parsed: KeptSyntax,
+}
+
+/// The trees that the search for a job's files made, until a translation takes them. A copy of the
+/// job may have other inputs, and so has none.
+#[derive(Default)]
+struct KeptSyntax(Mutex<Option<Vec<Parsed>>>);
+
+impl KeptSyntax {
+    fn take(&self) -> Option<Vec<Parsed>> {
+        self.0.lock().ok()?.take()
+    }
+}
+
+impl Clone for KeptSyntax {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 pub struct Translation {
@@ -105,22 +123,31 @@ impl Stock {
             }
         }
         ensure!(!inputs.is_empty(), "found no Fortran source files");
+        ensure!(inputs.len() <= MOST_INPUTS, "found more than {MOST_INPUTS} Fortran source files");
         needs::mark_cuda(&mut inputs);
         needs::add_mpi_flags(&mut config, &mut inputs);
         Ok(Self { inputs, c_files: Arc::new(c_files), config, searched })
     }
 
-    fn job(&self, name: String, mut inputs: Vec<Input>) -> Job {
+    fn job(&self, name: String, files: &BTreeSet<usize>) -> Job {
+        let mut inputs: Vec<_> = files.iter().map(|&file| self.inputs[file].clone()).collect();
         needs::spread_cuda(&self.config, &mut inputs);
         let home = inputs.last().map(|input| PathBuf::from(&input.path)).unwrap_or_default();
         let (config, c_files) = (self.config.clone(), self.c_files.clone());
-        Job { name, inputs, config, c_files, home, warnings: Vec::new() }
+        Job {
+            name,
+            inputs,
+            config,
+            c_files,
+            home,
+            warnings: Vec::new(),
+            parsed: Default::default(),
+        }
     }
 
     fn program(&self, name: String, found: &discover::Found) -> Job {
-        let inputs = found.files.iter().map(|&file| self.inputs[file].clone()).collect();
         let home = PathBuf::from(&self.inputs[found.main].path);
-        Job { home, warnings: found.warnings.clone(), ..self.job(name, inputs) }
+        Job { home, warnings: found.warnings.clone(), ..self.job(name, &found.files) }
     }
 }
 
@@ -129,15 +156,29 @@ fn stem(path: &str) -> String {
 }
 
 impl Job {
+    /// Keeps the trees of its `files`. One that has since become CUDA Fortran is read again.
+    fn with_syntax(self, files: &BTreeSet<usize>, all: Vec<Parsed>) -> Self {
+        let own = all.into_iter().enumerate().filter(|(file, _)| files.contains(file));
+        let current = |((file, parsed), input): ((usize, Parsed), &Input)| {
+            if parsed.file.cuda == input.options.is_cuda(&input.path) {
+                parsed
+            } else {
+                Parsed::for_translation(file, input, &read_include)
+            }
+        };
+        let parsed = own.zip(&self.inputs).map(current).collect();
+        Self { parsed: KeptSyntax(Mutex::new(Some(parsed))), ..self }
+    }
+
     /// The one program of `config`: all its files, or those of the main program that it names.
     pub fn single(config: Config) -> Result<Self> {
         let stock = Stock::of(config)?;
         let Stock { inputs, config, .. } = &stock;
         let last = stem(&inputs[inputs.len() - 1].path);
         if !stock.searched && config.program.is_none() {
-            return Ok(stock.job(last, inputs.clone()));
+            return Ok(stock.job(last, &(0..inputs.len()).collect()));
         }
-        let tree = discover::Tree::of(inputs);
+        let (tree, parsed) = discover::Tree::keeping_syntax(inputs);
         let mut found = tree.programs();
         let list = |found: &[discover::Found]| {
             found
@@ -156,13 +197,15 @@ impl Job {
             });
             ensure!(!found.is_empty(), "the sources hold no main program `{wanted}`{all}");
         }
-        // Its errors say more than a list of programs that are none.
-        if let Some(misread) = found.iter().position(|program| program.is_misread) {
-            found = vec![found.swap_remove(misread)];
-        }
-        match &found[..] {
-            [] => Ok(stock.job(last, tree.compiled_alone())),
-            [program] => Ok(stock.program(stem(&inputs[program.main].path), program)),
+        match &discover::without_misread(found)[..] {
+            [] => {
+                let files = tree.compiled_alone();
+                Ok(stock.job(last, &files).with_syntax(&files, parsed))
+            }
+            [program] => {
+                let job = stock.program(stem(&inputs[program.main].path), program);
+                Ok(job.with_syntax(&program.files, parsed))
+            }
             several => bail!(
                 "the sources hold {} main programs: choose one with `--program`, or use `fortlift batch`{}",
                 several.len(),
@@ -181,7 +224,7 @@ impl Job {
         let tree = discover::Tree::of(inputs);
         let found = tree.programs();
         if found.is_empty() {
-            return Ok(vec![stock.job("library".to_owned(), tree.compiled_alone())]);
+            return Ok(vec![stock.job("library".to_owned(), &tree.compiled_alone())]);
         }
         let stems = found.iter().map(|program| stem(&inputs[program.main].path)).counts();
         let job = |program: &discover::Found| {
@@ -260,8 +303,12 @@ impl Job {
         if !self.config.only.is_empty() {
             return partial::translate(self);
         }
-        let mut session = Session::default();
-        match session.compile(&self.inputs, &self.config.sema_options()?, &read_include) {
+        let (mut session, options) = (Session::default(), self.config.sema_options()?);
+        let program = match self.parsed.take() {
+            Some(parsed) => session.compile_parsed(&self.inputs, parsed, &options, &read_include),
+            None => session.compile(&self.inputs, &options, &read_include),
+        };
+        match program {
             Some(program) => Ok(Translation { session, program, callers: Vec::new() }),
             None => Err(Stopped::rejecting(&session).into()),
         }

@@ -65,7 +65,7 @@ impl<'a> Analyser<'a> {
                 return Ok(Reference::Intrinsic(key, actuals));
             }
             Some(Symbol::External(text, result)) => {
-                let name = ast::Name { key: text.to_lowercase().into(), text, span };
+                let name = ast::Name::new(&text, span);
                 return self.external_call(&name, result, actuals, is_function);
             }
             Some(Symbol::Variable(variable)) => {
@@ -339,7 +339,7 @@ impl<'a> Analyser<'a> {
             let positional = actuals.iter().take_while(|actual| actual.keyword.is_none()).count();
             let mut actual = Actual::new(object.clone(), span);
             if let (Pass::Named(key), true) = (pass, position > positional) {
-                actual.keyword = Some(ast::Name { text: key.clone(), key: key.clone(), span });
+                actual.keyword = Some(ast::Name::new(key, span));
             }
             actuals.insert(position.min(positional), actual);
         }

@@ -38,7 +38,7 @@ impl<'a> Analyser<'a> {
     /// DATA may stand inside a construct, and is still a declaration of the scope around it.
     fn collect_nested_data(&mut self, statement: &'a ast::Stmt) {
         let mut inner_scope_ends = ast::LineId::default();
-        super::stmt::each_statement([statement], &mut |inner| match &inner.kind {
+        ast::each_statement([statement], &mut |inner| match &inner.kind {
             ast::StmtKind::Block { .. } => inner_scope_ends = inner_scope_ends.max(inner.last),
             ast::StmtKind::Declare(declaration)
                 if inner.first > inner_scope_ends

@@ -310,7 +310,7 @@ impl<'a> Analyser<'a> {
             Some(ast::ArraySpec::AnyRank) => return Ok(Shape::AnyRank),
             Some(ast::ArraySpec::Dimensions(dimensions)) => dimensions,
         };
-        let ast::Name { text, span, .. } = &draft.name;
+        let (text, span) = (&draft.name.text, &draft.name.span);
         let is_open = |dimension: &ast::Dimension| matches!(dimension.upper, ast::Upper::Open);
         let is_deferred = dimensions.iter().all(is_open);
         if dimensions.len() > 15 {

@@ -38,11 +38,7 @@ impl<'a> Analyser<'a> {
             if name.key == "warpsize" {
                 return Ok(Expr::integer(WARP_SIZE));
             } else if let Some(geometry) = geometry(&name.key) {
-                let dim3 = self.type_named(&ast::Name {
-                    text: "dim3".into(),
-                    key: "dim3".into(),
-                    span: name.span,
-                })?;
+                let dim3 = self.type_named(&ast::Name::new("dim3", name.span))?;
                 let axes = (0..3).map(|axis| {
                     Some(Expr::scalar(ExprKind::Geometry(geometry, axis), Type::INTEGER))
                 });

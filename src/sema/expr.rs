@@ -5,14 +5,14 @@ use super::types::{common_type, kind_of, truth};
 use super::{Analyser, Checked};
 use crate::ir::*;
 use crate::source::Span;
-use crate::syntax::ast::{self, ExprKind as Syntax};
+use crate::syntax::ast::{self, ExprKind as Syntax, Wide};
 
 impl<'a> Analyser<'a> {
     /// A value.
     pub(super) fn expr(&mut self, source: &'a ast::Expr) -> Checked<Expr> {
         let span = source.span;
         match &source.kind {
-            Syntax::Integer(value, kind) => self.integer_literal(*value, kind.as_deref(), span),
+            Syntax::Integer(value, kind) => self.integer_literal(value.0, kind.as_deref(), span),
             Syntax::Real(literal, kind) => self.real_literal(literal, kind.as_deref(), span),
             Syntax::Complex(re, im) => self.complex_literal(re, im, span),
             Syntax::Logical(value, kind) => {
@@ -20,11 +20,11 @@ impl<'a> Analyser<'a> {
             }
             Syntax::Text(text, kind) => {
                 self.with_kind(Type::Character, kind.as_deref())?;
-                Ok(Expr::text(text.clone()))
+                Ok(Expr::text(text.to_vec()))
             }
             Syntax::Hollerith(text) => Ok(Expr::text(text.clone())),
-            Syntax::Boz(bits) => {
-                self.expr_for(source, Type::Integer(if *bits >> 32 == 0 { 4 } else { 8 }))
+            &Syntax::Boz(Wide(bits)) => {
+                self.expr_for(source, Type::Integer(if bits >> 32 == 0 { 4 } else { 8 }))
             }
             Syntax::Name(name) => self.name(name),
             Syntax::Apply(base, arguments) => self.apply(base, arguments, span),
@@ -51,7 +51,7 @@ impl<'a> Analyser<'a> {
     pub(super) fn expr_for(&mut self, source: &'a ast::Expr, ty: Type) -> Checked<Expr> {
         match source.kind {
             Syntax::Boz(bits) if kind_of(ty).is_some() => {
-                Ok(super::constant::from_bytes(&bits.to_le_bytes(), ty))
+                Ok(super::constant::from_bytes(&{ bits.0 }.to_le_bytes(), ty))
             }
             _ => self.expr(source),
         }
@@ -136,9 +136,9 @@ impl<'a> Analyser<'a> {
 
     /// The most negative integer of a kind, whose magnitude alone is out of range.
     pub(super) fn least_integer(&mut self, magnitude: &'a ast::Expr) -> Checked<Option<Expr>> {
-        let Syntax::Integer(value, kind) = &magnitude.kind else { return Ok(None) };
+        let &Syntax::Integer(Wide(value), ref kind) = &magnitude.kind else { return Ok(None) };
         let ty = self.with_kind(self.integer(), kind.as_deref())?;
-        let is_least = *value == 1 << (8 * kind_of(ty).unwrap_or(8) - 1);
+        let is_least = value == 1 << (8 * kind_of(ty).unwrap_or(8) - 1);
         Ok(is_least.then(|| Expr::integer_of(-value as i64, ty)))
     }
 

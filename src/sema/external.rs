@@ -54,7 +54,7 @@ impl<'a> Analyser<'a> {
         spec: &'a ast::ProcedureInterface,
         span: Span,
     ) -> Checked<ProcId> {
-        let name = ast::Name { text: "procedure".into(), key: "procedure".into(), span };
+        let name = ast::Name::new("procedure", span);
         let result = match spec {
             ast::ProcedureInterface::Named(name) => return self.interface_named(name),
             ast::ProcedureInterface::Implicit => None,
@@ -193,8 +193,7 @@ impl<'a> Analyser<'a> {
         for &(_, dummy, _) in &flows {
             let Variable { name, span, ty, shape, .. } = &self.program[dummy];
             if !matches!(ty, Type::Procedure(_) | Type::Any) && *shape == Shape::Scalar {
-                let name =
-                    ast::Name { text: name.clone(), key: name.to_lowercase().into(), span: *span };
+                let name = ast::Name::new(name, *span);
                 if self.is_referenced(dummy) {
                     let span =
                         flows.iter().find(|flow| flow.1 == dummy).map_or(name.span, |flow| flow.2);

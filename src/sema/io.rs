@@ -98,7 +98,7 @@ impl<'a> Analyser<'a> {
             match (key, &value.kind) {
                 ("unit", _) => io.unit = this.unit(value, verb)?,
                 ("fmt" | "nml", _) => io.format = this.format(value)?,
-                ("err" | "end" | "eor", &Syntax::Integer(label, _)) => {
+                ("err" | "end" | "eor", &Syntax::Integer(ast::Wide(label), _)) => {
                     branches.push((key, ast::Label { value: label as u32, span: value.span }))
                 }
                 ("err" | "end" | "eor", _) => {
@@ -211,7 +211,7 @@ impl<'a> Analyser<'a> {
     fn format(&mut self, source: &'a ast::Expr) -> Checked<Format> {
         match &source.kind {
             Syntax::Star => return Ok(Format::List),
-            &Syntax::Integer(label, _) => {
+            &Syntax::Integer(ast::Wide(label), _) => {
                 return match self.body.format(label as u32) {
                     Some(text) => Ok(Format::Explicit(Expr::text(text))),
                     None => self.fail(

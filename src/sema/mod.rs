@@ -33,13 +33,12 @@ mod types;
 
 use std::rc::Rc;
 
-use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
-use crate::source::{LineKind, Sources, Span};
+use crate::source::{Sources, Span};
 use crate::syntax::ast;
 use scope::{Scope, ScopeId};
 
@@ -72,9 +71,7 @@ pub fn analyse(
         program: Program::default(),
         diagnostics,
         options: *options,
-        has_data_directives: files.iter().flat_map(|file| &file.lines).any(|line| {
-            line.kind == LineKind::Acc && line.text.to_ascii_lowercase().contains_str("data")
-        }),
+        has_data_directives: files.iter().any(|file| file.has_data_directives),
         scopes: Vec::new(),
         scope: 0,
         names: Default::default(),

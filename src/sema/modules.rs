@@ -1,6 +1,5 @@
 //! The built-in modules, the order of all modules, and the passes over them.
 
-use bstr::ByteSlice;
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -72,15 +71,10 @@ pub(super) fn parse_libraries(
     if files.iter().any(|file| file.cuda) {
         wanted.push("cudafor".into());
     }
-    let lines = files.iter().flat_map(|file| &file.lines);
-    let stems = lines.flat_map(|line| {
-        line.text.find_iter("_").filter_map(|end| line.text.get(end.checked_sub(3)?..=end))
-    });
-    for stem in stems {
-        let linked = LINKED.iter().find(|(prefix, _)| stem.eq_ignore_ascii_case(prefix.as_bytes()));
-        wanted.extend(
-            linked.map(|(_, module)| Key::from(*module)).filter(|module| !wanted.contains(module)),
-        );
+    for (prefix, module) in LINKED {
+        if files.iter().flat_map(|file| &file.names).any(|name| name.key.starts_with(prefix)) {
+            wanted.push(module.into());
+        }
     }
     for unit in units() {
         each_use(unit, &mut |used| {
@@ -126,15 +120,12 @@ fn parent_key(unit: &ast::Unit) -> Option<(Key, &ast::Name)> {
 }
 
 fn each_use<'a>(unit: &'a ast::Unit, visit: &mut dyn FnMut(&'a ast::Use)) {
-    super::stmt::each_statement(&unit.body, &mut |statement| {
-        let ast::StmtKind::Declare(declaration) = &statement.kind else { return };
-        match &**declaration {
-            ast::Declaration::Use(used) => visit(used),
-            ast::Declaration::Interface(interface) => {
-                interface.bodies.iter().for_each(|body| each_use(body, visit));
-            }
-            _ => {}
+    unit.each_declaration(&mut |declaration| match declaration {
+        ast::Declaration::Use(used) => visit(used),
+        ast::Declaration::Interface(interface) => {
+            interface.bodies.iter().for_each(|body| each_use(body, visit));
         }
+        _ => {}
     });
     unit.contains.iter().for_each(|inner| each_use(inner, visit));
 }

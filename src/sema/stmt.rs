@@ -30,31 +30,6 @@ pub(super) struct Body<'a> {
     pub pointees: Vec<VarId>,
 }
 
-/// Every statement of a block, at any depth.
-pub(super) fn each_statement<'a>(
-    block: impl IntoIterator<Item = &'a ast::Stmt>,
-    visit: &mut dyn FnMut(&'a ast::Stmt),
-) {
-    for statement in block {
-        visit(statement);
-        let mut inner = |block: &'a ast::Block| each_statement(block.as_slice(), visit);
-        match &statement.kind {
-            Syntax::If { arms, otherwise, .. } => {
-                arms.iter().map(|(_, body)| body).chain(otherwise).for_each(inner)
-            }
-            Syntax::Do(looped) => inner(&looped.body),
-            Syntax::SelectCase { cases, .. } => cases.iter().for_each(|case| inner(&case.body)),
-            Syntax::SelectType { arms, .. } => arms.iter().for_each(|arm| inner(&arm.body)),
-            Syntax::Where(arms) => arms.iter().for_each(|(_, body)| inner(body)),
-            Syntax::Forall(_, body)
-            | Syntax::Block { body, .. }
-            | Syntax::Associate { body, .. } => inner(body),
-            Syntax::Directive(directive) => inner(&directive.body),
-            _ => {}
-        }
-    }
-}
-
 impl<'a> Body<'a> {
     pub fn new(statements: &[&'a ast::Stmt], entry: Option<&ast::Name>, has_entries: bool) -> Self {
         let mut body = Self {
@@ -62,7 +37,7 @@ impl<'a> Body<'a> {
             has_entries,
             ..Self::default()
         };
-        each_statement(statements.iter().copied(), &mut |statement| {
+        ast::each_statement(statements.iter().copied(), &mut |statement| {
             body.labels.extend(statement.label.map(|label| (label.value, (statement, None))));
             if let Syntax::AssignLabel(label, _) = statement.kind
                 && body.assigned.iter().all(|known| known.value != label.value)

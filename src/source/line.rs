@@ -38,7 +38,7 @@ pub(super) struct Piece {
 
 impl Line {
     pub(super) fn new(kind: LineKind, form: Form, comments: Comments) -> Self {
-        Self { kind, text: Vec::new(), form, label: None, comments, pieces: Vec::new() }
+        Self { kind, text: Vec::new(), form, label: None, comments, pieces: Vec::with_capacity(1) }
     }
 
     /// Where `text[start..end]` was written, as far as it is on one physical line.

@@ -21,6 +21,8 @@ struct Macro {
 #[derive(Default)]
 pub struct Macros {
     table: FxHashMap<Vec<u8>, Macro>,
+    /// A bit for each ASCII letter that a macro has started with, which spares most look-ups.
+    initials: u128,
 }
 
 pub enum Failure {
@@ -72,6 +74,7 @@ impl Macros {
             body = rest;
         }
         let body = body.trim_ascii().to_vec();
+        self.initials |= 1 << name[0];
         self.table.insert(name.to_vec(), Macro { parameters, body, definition });
         Ok(())
     }
@@ -84,6 +87,17 @@ impl Macros {
         self.table.contains_key(name) || name == b"__FILE__" || name == b"__LINE__"
     }
 
+    /// Whether any word of `text`, even in a literal or a comment, is the name of a macro.
+    fn may_occur_in(&self, text: &[u8]) -> bool {
+        let initials = self.initials | 1 << b'_';
+        text.iter().enumerate().any(|(at, &byte)| {
+            byte.is_ascii()
+                && initials >> byte & 1 == 1
+                && (at == 0 || word_length(&text[at - 1..at]) == 0)
+                && self.is_defined(&text[at..at + word_length(&text[at..])])
+        })
+    }
+
     /// Expands `text` from byte `start` on; `None` if it holds no macro.
     pub fn expand(
         &self,
@@ -91,6 +105,9 @@ impl Macros {
         start: usize,
         place: Place,
     ) -> Result<Option<Expanded>, Failure> {
+        if !self.may_occur_in(&text[start..]) {
+            return Ok(None);
+        }
         let mut expansion =
             Expansion { macros: self, place, active: Vec::new(), depth: 0, work: 0, first: None };
         let mut out = text[..start].to_vec();

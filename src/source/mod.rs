@@ -6,6 +6,7 @@ mod macros;
 mod preprocess;
 mod reader;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use line::{Line, LineKind};
 pub use reader::read_lines;
 
-/// One reading of a file. A file that is included twice has two.
+/// One reading of a file. A file that is included twice has two. Ids rise in the order of reading,
+/// with gaps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(pub u32);
 
@@ -54,7 +56,7 @@ impl Comments {
 
     fn add_beside(&mut self, text: String) {
         match &mut self.beside {
-            Some(beside) => *beside = format!("{beside}; {}", text.trim_start()),
+            Some(beside) => beside.extend(["; ", text.trim_start()]),
             None => self.beside = Some(text),
         }
     }
@@ -63,46 +65,81 @@ impl Comments {
 /// Every file that a translation has read.
 #[derive(Debug, Default)]
 pub struct Sources {
-    files: Vec<(String, Vec<u8>)>,
-    /// Where the lines of each file start, once that is asked.
-    line_starts: Vec<OnceLock<Vec<usize>>>,
-    included_at: FxHashMap<FileId, Span>,
+    files: BTreeMap<FileId, SourceFile>,
+    next: FileId,
     /// The definition of the first macro that was expanded on a line.
     expansions: FxHashMap<(FileId, u32), Span>,
 }
 
+#[derive(Debug)]
+struct SourceFile {
+    path: String,
+    text: Vec<u8>,
+    /// Where its lines start, once that is asked.
+    line_starts: OnceLock<Vec<usize>>,
+    included_at: Option<Span>,
+}
+
+/// The ids that one input and all that it includes may take.
+const IDS_OF_AN_INPUT: u32 = preprocess::MAX_INCLUDES as u32 + 1;
+
+/// How many inputs can be read apart, with ids left for the built-in and compiled modules.
+pub const MOST_INPUTS: usize = (u32::MAX / IDS_OF_AN_INPUT) as usize - 100;
+
 impl Sources {
+    /// For reading one of several inputs apart from the others, under ids that are its own.
+    pub fn for_input(position: usize) -> Self {
+        Self { next: FileId(position as u32 * IDS_OF_AN_INPUT), ..Self::default() }
+    }
+
+    /// Takes over the files of an input that was read apart.
+    pub fn absorb(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.expansions.extend(other.expansions);
+        self.next = self.next.max(other.next);
+    }
+
     pub fn add(&mut self, path: String, text: Vec<u8>) -> FileId {
-        self.files.push((path, text));
-        self.line_starts.push(OnceLock::new());
-        FileId(self.files.len() as u32 - 1)
+        self.add_included(path, text, None)
+    }
+
+    fn add_included(&mut self, path: String, text: Vec<u8>, included_at: Option<Span>) -> FileId {
+        let id = self.next;
+        self.files.insert(id, SourceFile { path, text, line_starts: OnceLock::new(), included_at });
+        self.next.0 += 1;
+        id
+    }
+
+    /// The default id, which a span without a place has, stands for the first file.
+    fn file(&self, id: FileId) -> &SourceFile {
+        self.files.range(id..).next().expect("the file has been read").1
     }
 
     /// The path as the user gave it.
     pub fn path(&self, file: FileId) -> &str {
-        &self.files[file.0 as usize].0
+        &self.file(file).path
     }
 
     pub fn text(&self, file: FileId) -> &[u8] {
-        &self.files[file.0 as usize].1
+        &self.file(file).text
     }
 
     /// One line, counted from 1, without its ending.
     pub fn line(&self, file: FileId, number: u32) -> &[u8] {
-        let text = self.text(file);
-        let starts = self.line_starts[file.0 as usize]
+        let SourceFile { text, line_starts, .. } = self.file(file);
+        let starts = line_starts
             .get_or_init(|| [0].into_iter().chain(text.find_iter("\n").map(|at| at + 1)).collect());
         let start = starts.get((number as usize).wrapping_sub(1));
         start.and_then(|&start| text[start..].lines().next()).unwrap_or_default()
     }
 
-    pub fn files(&self) -> impl Iterator<Item = FileId> + use<> {
-        (0..self.files.len() as u32).map(FileId)
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        self.files.keys().copied()
     }
 
     /// The `include` line that brought `file` in.
     pub fn included_at(&self, file: FileId) -> Option<Span> {
-        self.included_at.get(&file).copied()
+        self.files.get(&file)?.included_at
     }
 
     /// The `#define` of the first macro that was expanded on the line of `span`.

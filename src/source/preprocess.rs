@@ -13,7 +13,7 @@ const COMPILERS_HEADERS: [(&str, &str); 2] =
     [("openacc_lib.h", "openacc"), ("omp_lib.h", "omp_lib")];
 
 const MAX_INCLUDE_DEPTH: usize = 64;
-const MAX_INCLUDES: usize = 20_000;
+pub(super) const MAX_INCLUDES: usize = 20_000;
 /// How many lines the arguments of one macro may take.
 const MAX_ARGUMENT_LINES: usize = 255;
 
@@ -150,8 +150,7 @@ impl<'a> Preprocessor<'a> {
             let error = Diagnostic::error("missing-include", span, message);
             return self.diagnostics.push(error.with_hint("name its folder with `-I`"));
         };
-        let id = self.sources.add(path, text);
-        self.sources.included_at.insert(id, span);
+        let id = self.sources.add_included(path, text, Some(span));
         self.open(id);
     }
 
@@ -161,7 +160,9 @@ impl<'a> Preprocessor<'a> {
         let line = self.sources.text(open.id)[open.offset..].lines_with_terminator().next()?;
         open.offset += line.len();
         open.lines_read += 1;
-        let text = line.trim_end_with(|end| matches!(end, '\n' | '\r' | '\x1a')).to_vec();
+        let ending =
+            line.iter().rev().take_while(|end| matches!(end, b'\n' | b'\r' | 0x1a)).count();
+        let text = line[..line.len() - ending].to_vec();
         Some(Physical { text, file: open.id, number: open.lines_read, expanded: None })
     }
 
@@ -236,6 +237,9 @@ impl<'a> Preprocessor<'a> {
 
     /// Blanks `/* */` comments, reading on if one spans lines. In a directive, `/**/` stays.
     fn strip_c_comments(&mut self, line: &mut Physical, mut from: usize, directive: bool) {
+        if !line.text.contains(&b'/') {
+            return;
+        }
         while let Some(start) = find_in_code(&line.text, from, b"/*") {
             if !directive && find_in_code(&line.text[..start], from, b"!").is_some() {
                 return;

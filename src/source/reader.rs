@@ -27,8 +27,6 @@ pub fn read_lines(
         comments: Comments::default(),
         literal: Literal::None,
         continued: None,
-        warned_of_openmp: false,
-        warned_of_cuf: false,
     };
     let mut last = Span::of(file, 1, 0, 1);
     while let Some(line) = reader.input.next_line() {
@@ -66,8 +64,6 @@ struct Reader<'a> {
     literal: Literal,
     /// The free-form `&` that ended the last line.
     continued: Option<Span>,
-    warned_of_openmp: bool,
-    warned_of_cuf: bool,
 }
 
 impl Reader<'_> {
@@ -105,13 +101,13 @@ impl Reader<'_> {
                 line.text[indent..start].fill(b' ');
                 return self.physical(line);
             } else {
-                if has("$omp") && !std::mem::replace(&mut self.warned_of_openmp, true) {
+                if has("$omp") {
                     let message = "OpenMP directives are kept as comments: this code runs serially";
                     let warning =
                         Diagnostic::new(Severity::Warning, "openmp", line.whole(), message);
                     self.input.diagnostics.push(warning);
                 }
-                if has("$cuf") && !std::mem::replace(&mut self.warned_of_cuf, true) {
+                if has("$cuf") {
                     let message = "`!$cuf` is a comment in a file that is not CUDA Fortran: its loops run on the host";
                     let warning =
                         Diagnostic::new(Severity::Warning, "not-cuda", line.whole(), message);
@@ -242,9 +238,8 @@ impl Reader<'_> {
     /// Appends the code of `line` from byte `start`, up to a comment or a continuation mark.
     fn scan(&mut self, line: &Physical, start: usize) {
         let text = &line.text[..];
-        let mut next_in_piece = usize::MAX;
-        for (at, &byte) in text.iter().enumerate().skip(start) {
-            let Some(current) = &mut self.current else { return };
+        let (mut at, mut next_in_piece) = (start, usize::MAX);
+        while let (Some(&byte), Some(current)) = (text.get(at), &mut self.current) {
             if byte == b'&' && self.form == Form::Free {
                 let rest = text[at + 1..].trim_ascii();
                 if rest.is_empty() || (rest[0] == b'!' && self.literal == Literal::None) {
@@ -255,42 +250,58 @@ impl Reader<'_> {
                     return;
                 }
             }
+            let mut end = at + 1;
             match self.literal {
                 Literal::Quoted(quote) if byte == quote => self.literal = Literal::None,
                 Literal::Quoted(_) => {}
                 Literal::Hollerith(1) => self.literal = Literal::None,
                 Literal::Hollerith(left) => self.literal = Literal::Hollerith(left - 1),
                 Literal::None => match byte {
-                    b'!' => return current.comments.add_beside(comment_text(&text[at + 1..])),
+                    b'!' => return current.comments.add_beside(comment_text(&text[end..])),
                     b';' if current.kind == LineKind::Statement => {
                         self.begin(LineKind::Statement);
+                        at = end;
                         continue;
                     }
-                    b' ' | b'\t' if current.form == Form::Fixed => continue,
+                    b' ' | b'\t' if current.form == Form::Fixed => {
+                        at = end;
+                        continue;
+                    }
                     b'\'' | b'"' => self.literal = Literal::Quoted(byte),
                     b'h' | b'H' => {
                         if let Some(length) = hollerith_length(&current.text) {
                             self.literal = Literal::Hollerith(length);
                         }
                     }
-                    _ => {}
+                    _ => end += plain_length(&text[end..], current.form),
                 },
             }
             let verbatim = line.expanded.is_none();
             match current.pieces.last_mut() {
                 Some(piece) if at == next_in_piece => {
-                    piece.origin.length = piece.origin.length.saturating_add(verbatim.into());
+                    let added = if verbatim { line.span(at, end).length } else { 0 };
+                    piece.origin.length = piece.origin.length.saturating_add(added);
                 }
                 _ => {
-                    let origin = line.span(at, at + 1);
+                    let origin = line.span(at, end);
                     current.pieces.push(Piece { offset: current.text.len(), origin, verbatim });
                     current.text.reserve(text.len() - at);
                 }
             }
-            next_in_piece = at + 1;
-            current.text.push(byte);
+            current.text.extend_from_slice(&text[at..end]);
+            (at, next_in_piece) = (end, end);
         }
     }
+}
+
+/// How many bytes at the start of `text` mean nothing to the reader, outside a literal.
+fn plain_length(text: &[u8], form: Form) -> usize {
+    let is_special = |&byte: &u8| match byte {
+        b'&' | b'!' | b';' | b'\'' | b'"' | b'h' | b'H' => true,
+        b' ' | b'\t' => form == Form::Fixed,
+        _ => false,
+    };
+    text.iter().position(is_special).unwrap_or(text.len())
 }
 
 fn comment_text(text: &[u8]) -> String {

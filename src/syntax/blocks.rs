@@ -5,6 +5,7 @@ use std::mem::take;
 use super::ast::{
     AtomicKind, Block, Case, Directive, DirectiveKind, Label, LineId, Name, Stmt, StmtKind, TypeArm,
 };
+use super::cursor::Names;
 use super::directive::spelling;
 use super::item::{self, Closes, Item, Place};
 use crate::diagnostic::Diagnostic;
@@ -25,7 +26,10 @@ pub(super) enum Open {
 
 pub(super) struct Nester<'a> {
     lines: &'a mut [Line],
+    names: &'a Names,
     diagnostics: &'a mut Vec<Diagnostic>,
+    /// How many of them are syntax errors.
+    errors: usize,
     at: usize,
     /// The item of line `at`, once it is parsed.
     peeked: Option<Item>,
@@ -37,9 +41,15 @@ pub(super) struct Nester<'a> {
 }
 
 impl<'a> Nester<'a> {
-    pub fn new(lines: &'a mut [Line], diagnostics: &'a mut Vec<Diagnostic>) -> Self {
+    pub fn new(
+        lines: &'a mut [Line],
+        names: &'a Names,
+        diagnostics: &'a mut Vec<Diagnostic>,
+    ) -> Self {
         Self {
             lines,
+            names,
+            errors: diagnostics.iter().filter(|found| found.code == "syntax").count(),
             diagnostics,
             at: 0,
             peeked: None,
@@ -55,6 +65,7 @@ impl<'a> Nester<'a> {
 
     fn report(&mut self, diagnostic: Diagnostic) {
         if !self.gave_up {
+            self.errors += usize::from(diagnostic.code == "syntax");
             self.diagnostics.push(diagnostic);
         }
     }
@@ -77,14 +88,12 @@ impl<'a> Nester<'a> {
     }
 
     pub fn peek(&mut self, place: Place) -> &Item {
-        if self.peeked.is_none() && self.diagnostics.len() >= MAX_ERRORS {
-            let errors = self.diagnostics.iter().filter(|found| found.code == "syntax").count();
-            if errors >= MAX_ERRORS {
-                self.give_up(format!("stopped reading this file after {MAX_ERRORS} errors"));
-            }
+        if self.peeked.is_none() && self.errors >= MAX_ERRORS {
+            self.give_up(format!("stopped reading this file after {MAX_ERRORS} errors"));
         }
         self.peeked.get_or_insert_with(|| {
-            item::parse(&self.lines[self.at], place).unwrap_or_else(|error| {
+            item::parse(&self.lines[self.at], place, self.names).unwrap_or_else(|error| {
+                self.errors += usize::from(error.code == "syntax");
                 self.diagnostics.push(error);
                 Item::Invalid
             })
@@ -191,7 +200,8 @@ impl<'a> Nester<'a> {
 
     /// Passes over the construct that a line with an error seems to open.
     fn skip_broken_construct(&mut self, line: LineId) {
-        let Some(Closes::Construct(word)) = item::likely_closer(&self.lines[line.0 as usize])
+        let Some(Closes::Construct(word)) =
+            item::likely_closer(&self.lines[line.0 as usize], self.names)
         else {
             return;
         };

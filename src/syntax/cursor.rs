@@ -10,7 +10,7 @@ use nom::combinator::{cut, opt};
 use nom::multi::separated_list1;
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
-use smol_str::{SmolStr, StrExt};
+use rustc_hash::FxHashMap;
 
 use super::ast::{Label, Name};
 use crate::diagnostic::Diagnostic;
@@ -18,9 +18,13 @@ use crate::source::{Form, Line, Span, is_name_byte};
 
 const MAX_NESTING: u32 = 200;
 
+/// The first occurrence of each spelling in a file.
+pub type Names = RefCell<FxHashMap<Box<[u8]>, Name>>;
+
 /// One line being parsed, and the best explanation so far of why it may not parse.
 pub struct Scan<'a> {
     line: &'a Line,
+    names: &'a Names,
     /// The furthest offset at which a token was missed, and that token.
     expected: Cell<(usize, Expected)>,
     refusal: RefCell<Option<Diagnostic>>,
@@ -50,9 +54,9 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(line: &'a Line) -> Self {
+    pub fn new(line: &'a Line, names: &'a Names) -> Self {
         let expected = Cell::new((0, Expected::Thing("a statement")));
-        Self { line, expected, refusal: RefCell::new(None) }
+        Self { line, names, expected, refusal: RefCell::new(None) }
     }
 
     pub fn start(&'a self) -> Cursor<'a> {
@@ -97,6 +101,22 @@ impl<'a> Cursor<'a> {
 
     pub fn at(self, token: &str) -> bool {
         self.rest.starts_with(token.as_bytes())
+    }
+
+    pub fn at_name(self) -> bool {
+        // CUDA has names such as `__shfl`.
+        self.peek().is_ascii_alphabetic() || self.peek() == b'_'
+    }
+
+    /// The next `length` bytes as a name.
+    pub fn name_of(self, length: usize) -> Name {
+        let (text, start) = (&self.rest[..length], self.offset());
+        let span = self.scan.line.span(start, start + length);
+        let mut names = self.scan.names.borrow_mut();
+        if let Some(first) = names.get(text) {
+            return first.at(span);
+        }
+        names.entry(text.into()).or_insert(Name::new(&text.to_str_lossy(), span)).clone()
     }
 
     /// Moves past `length` bytes and the blanks after them.
@@ -254,21 +274,17 @@ pub fn equals(input: Cursor) -> Parsed<()> {
     symbol("=")(input)
 }
 
-pub fn make_name(text: &str, span: Span) -> Name {
-    Name { text: SmolStr::new(text), key: text.to_ascii_lowercase_smolstr(), span }
-}
-
 /// Moves past a name without building it.
 pub fn skip_name(input: Cursor) -> Option<Cursor> {
-    // CUDA has names such as `__shfl`.
-    let starts = input.peek().is_ascii_alphabetic() || input.peek() == b'_';
-    starts.then(|| input.skip(input.count(is_name_byte)))
+    input.at_name().then(|| input.skip(input.count(is_name_byte)))
 }
 
 pub fn name(input: Cursor) -> Parsed<Name> {
-    let Some(after) = skip_name(input) else { return input.expected("a name") };
-    let text = input.rest[..input.count(is_name_byte)].to_str_lossy();
-    Ok((after, make_name(&text, input.span_to(after))))
+    if !input.at_name() {
+        return input.expected("a name");
+    }
+    let length = input.count(is_name_byte);
+    Ok((input.skip(length), input.name_of(length)))
 }
 
 pub fn label(input: Cursor) -> Parsed<Label> {

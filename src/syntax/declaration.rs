@@ -9,10 +9,10 @@ use nom::sequence::{delimited, preceded, terminated};
 use super::ast::{
     ArraySpec, Attribute, BinaryOp, Bind, Binding, DataSet, DataValue, Declaration, Dimension,
     Entity, Expr, ExprKind, GenericName, Initial, Intent, Length, Name, ProcedureInterface,
-    TypeDefinition, TypeKind, TypeSpec, Upper, Use, UseItem,
+    TypeDefinition, TypeKind, TypeSpec, Upper, Use, UseItem, Wide,
 };
 use super::cursor::{
-    Cursor, Parsed, after, end_of_line, equals, keyword, list, make_name, name, one_of, optional,
+    Cursor, Parsed, after, end_of_line, equals, keyword, list, name, one_of, optional,
     optional_list, parenthesised, skip_name, symbol,
 };
 use super::expr::{
@@ -159,7 +159,7 @@ fn type_keyword(input: Cursor) -> Parsed<TypeKind> {
         ("complex", TypeKind::Complex(None)),
     ];
     if let Some(rest) = input.eat_keyword("byte") {
-        let one = Expr { kind: ExprKind::Integer(1, None), span: input.span_to(rest) };
+        let one = Expr { kind: ExprKind::Integer(Wide(1), None), span: input.span_to(rest) };
         return Ok((rest, TypeKind::Integer(Some(one))));
     }
     one_of("a type", &TYPES)(input)
@@ -217,7 +217,7 @@ pub fn star_size<'a>(input: Cursor<'a>, ty: &mut TypeKind) -> Parsed<'a, ()> {
         | TypeKind::Logical(kind) => {
             let (rest, mut size) = integer(input.skip(1))?;
             if let ExprKind::Integer(bytes, _) = &mut size.kind {
-                *bytes /= parts;
+                *bytes = Wide(bytes.0 / parts);
             }
             *kind = Some(size);
             Ok((rest, ()))
@@ -390,7 +390,7 @@ pub fn generic_name(input: Cursor) -> Parsed<GenericName> {
         _ => return Ok((rest, word)),
     };
     let (end, ()) = symbol(")")(rest)?;
-    Ok((end, make_name(&format!("{}({inside})", word.key), input.span_to(end))))
+    Ok((end, Name::new(&format!("{}({inside})", word.key), input.span_to(end))))
 }
 
 fn spelling(operator: BinaryOp) -> &'static str {

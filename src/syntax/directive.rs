@@ -10,8 +10,8 @@ use super::ast::{
     DirectiveKind, Expr, ExprKind, Name, ReductionOp, StmtKind,
 };
 use super::cursor::{
-    Cursor, Parsed, Rule, keyword, list, make_name, name, one_of, optional, optional_list,
-    parenthesised, symbol,
+    Cursor, Parsed, Rule, keyword, list, name, one_of, optional, optional_list, parenthesised,
+    symbol,
 };
 use super::declaration::block_name;
 use super::expr::{designator, expr, star_or_expr};
@@ -119,8 +119,8 @@ pub fn acc(input: Cursor) -> Parsed<Item> {
         }
         _ => (rest, None),
     };
-    if let (Some(early), DirectiveKind::Loop) = (&early, kind) {
-        let message = "`if` is not a clause of `loop`";
+    if let Some(early) = early.as_ref().filter(|_| !each_clause(allowed).any(|word| word == "if")) {
+        let message = format!("`if` is not a clause of `{words}`");
         return input.refuse(Diagnostic::error("unknown-clause", early.span, message));
     }
     let (rest, clauses) = clauses(rest, words, allowed)?;
@@ -160,12 +160,16 @@ fn plain_spelling(word: &str) -> &str {
     }
 }
 
+fn each_clause<'a>(groups: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    groups.iter().flat_map(|group| group.split_ascii_whitespace())
+}
+
 fn clauses<'a>(
     mut input: Cursor<'a>,
     directive: &str,
     allowed: &[&str],
 ) -> Parsed<'a, Vec<Clause>> {
-    let allowed = || allowed.iter().flat_map(|group| group.split(' '));
+    let allowed = || each_clause(allowed);
     let selects = matches!(directive, "init" | "shutdown" | "set");
     // Clauses for all devices, for `device_type(*)`, for ours, and for others.
     let mut groups: [Vec<(Name, Clause)>; 4] = Default::default();
@@ -278,7 +282,7 @@ fn clause<'a>(input: Cursor<'a>, word: &str, directive: &str) -> Parsed<'a, Clau
         "device_num" => value().map(ClauseKind::DeviceNum).parse(input),
         "default_async" => value().map(ClauseKind::DefaultAsync).parse(input),
         "device_type" => {
-            let any = symbol("*").map(|()| make_name("*", input.span_of_rest()));
+            let any = symbol("*").map(|()| Name::new("*", input.span_of_rest()));
             parenthesised(list(any.or(name))).map(ClauseKind::DeviceType).parse(input)
         }
         _ => input.expected("a clause"),

@@ -5,10 +5,12 @@ use nom::Parser;
 use nom::combinator::opt;
 use nom::sequence::{preceded, terminated};
 
-use super::ast::{Argument, BinaryOp, DoRange, Expr, ExprKind, KindSuffix, RealLiteral, UnaryOp};
+use super::ast::{
+    Argument, BinaryOp, DoRange, Expr, ExprKind, KindSuffix, Name, RealLiteral, UnaryOp, Wide,
+};
 use super::cursor::{
-    Cursor, Parsed, after, equals, hollerith, label, list, make_name, name, optional_list,
-    parenthesised, skip_name, symbol,
+    Cursor, Parsed, after, equals, hollerith, label, list, name, optional_list, parenthesised,
+    skip_name, symbol,
 };
 use super::declaration::leading_type;
 use crate::diagnostic::Diagnostic;
@@ -122,7 +124,7 @@ fn binary(start: Cursor, above: Level) -> Parsed<Expr> {
             kind = ExprKind::Binary(operator, Box::new(left), Box::new(right));
         } else if let Some((next, word)) = dotted(input).filter(|_| above < Level::Defined) {
             let (operator, right) =
-                (make_name(word, input.span_to(next)), binary(next, Level::Defined)?);
+                (Name::new(word, input.span_to(next)), binary(next, Level::Defined)?);
             input = right.0;
             kind = ExprKind::DefinedBinary(operator.into(), Box::new(left), Box::new(right.1));
         } else {
@@ -146,7 +148,7 @@ fn operand(input: Cursor, above: Level) -> Parsed<Expr> {
             _ if operator(input).is_some() => return input.expected("an expression"),
             _ => {
                 let (end, value) = binary(next, Level::Power)?;
-                let operator = make_name(word, input.span_to(next));
+                let operator = Name::new(word, input.span_to(next));
                 return node(input, end, ExprKind::DefinedUnary(operator.into(), Box::new(value)));
             }
         },
@@ -182,17 +184,17 @@ pub fn primary(input: Cursor) -> Parsed<Expr> {
             let (next, word) = name(input.skip(1))?;
             let spelling =
                 if word.key == "loc" { "loc".to_owned() } else { format!("%{}", word.key) };
-            let (next, base) = node(input, next, ExprKind::Name(make_name(&spelling, word.span)))?;
+            let (next, base) = node(input, next, ExprKind::Name(Name::new(&spelling, word.span)))?;
             selectors(input, next, base)
         }
         [radix, b'\'' | b'"', ..] if b"bozxBOZX".contains(radix) => {
             let (end, digits) = quoted(input.skip(1))?;
             boz(input, end, *radix, &digits)
         }
-        _ if skip_name(input).is_some() => match input.rest.split_at(input.count(is_name_byte)) {
+        _ if input.at_name() => match input.rest.split_at(input.count(is_name_byte)) {
             ([kind @ .., b'_'], [b'\'' | b'"', ..]) => {
                 let quote = input.skip(kind.len() + 1);
-                let kind = make_name(&kind.to_str_lossy(), input.span_to(quote));
+                let kind = input.name_of(kind.len()).at(input.span_to(quote));
                 text(
                     input,
                     quote,
@@ -219,7 +221,7 @@ fn selectors<'a>(start: Cursor<'a>, mut input: Cursor<'a>, mut base: Expr) -> Pa
     for _ in 0..MAX_CHAIN {
         let (next, kind) = match input.peek() {
             b'(' => arguments(input)
-                .map(|(next, list)| (next, ExprKind::Apply(Box::new(base), list)))?,
+                .map(|(next, list)| (next, ExprKind::Apply(Box::new(base), list.into())))?,
             b'%' => name(input.skip(1))
                 .map(|(next, name)| (next, ExprKind::Member(Box::new(base), name.into())))?,
             b'[' => return start.unsupported("a coarray"),
@@ -298,7 +300,7 @@ pub fn list_item(input: Cursor) -> Parsed<Expr> {
         next = after;
     }
     let (end, range) = terminated(do_range(","), symbol(")")).parse(next)?;
-    node(input, end, ExprKind::ImpliedDo(items, Box::new(range)))
+    node(input, end, ExprKind::ImpliedDo(items.into(), Box::new(range)))
 }
 
 fn array<'a>(start: Cursor<'a>, inside: Cursor<'a>, close: &'static str) -> Parsed<'a, Expr> {
@@ -309,7 +311,7 @@ fn array<'a>(start: Cursor<'a>, inside: Cursor<'a>, close: &'static str) -> Pars
     if close == "/" {
         (end, ()) = symbol(")")(end)?;
     }
-    node(start, end, ExprKind::Array(ty.map(Box::new), items))
+    node(start, end, ExprKind::Array(ty.map(Box::new), items.into()))
 }
 
 fn kind_suffix(input: Cursor) -> Parsed<KindSuffix> {
@@ -321,7 +323,7 @@ pub fn integer(input: Cursor) -> Parsed<Expr> {
     let digits = input.count(|byte| byte.is_ascii_digit());
     let end = input.skip(digits);
     match input.rest[..digits].to_str_lossy().parse() {
-        Ok(value) => node(input, end, ExprKind::Integer(value, None)),
+        Ok(value) => node(input, end, ExprKind::Integer(Wide(value), None)),
         Err(_) if digits == 0 => input.expected("an integer"),
         Err(_) => input.refuse(Diagnostic::error(
             "syntax",
@@ -369,7 +371,7 @@ fn number(input: Cursor) -> Parsed<Expr> {
     let digits =
         spelled.map(|(at, &byte)| if at == mantissa { 'e' } else { char::from(byte) }).collect();
     let (end, kind) = kind_suffix(input.skip(end))?;
-    node(input, end, ExprKind::Real(RealLiteral { digits, exponent_kind }, kind))
+    node(input, end, ExprKind::Real(Box::new(RealLiteral { digits, exponent_kind }), kind))
 }
 
 fn quoted(input: Cursor) -> Parsed<Vec<u8>> {
@@ -394,9 +396,9 @@ fn text<'a>(start: Cursor<'a>, quote: Cursor<'a>, kind: KindSuffix) -> Parsed<'a
     if next.count(is_name_byte) == 1 && b"bozxBOZX".contains(&next.peek()) {
         return boz(start, next.skip(1), next.peek(), &text);
     }
-    let (next, literal) = node(start, next, ExprKind::Text(text, kind))?;
+    let (next, literal) = node(start, next, ExprKind::Text(text.into(), kind))?;
     match opt(arguments).parse(next)? {
-        (end, Some(range)) => node(start, end, ExprKind::Apply(Box::new(literal), range)),
+        (end, Some(range)) => node(start, end, ExprKind::Apply(Box::new(literal), range.into())),
         (end, None) => Ok((end, literal)),
     }
 }
@@ -408,7 +410,7 @@ fn boz<'a>(start: Cursor<'a>, end: Cursor<'a>, letter: u8, digits: &[u8]) -> Par
         _ => 16,
     };
     match u128::from_str_radix(&digits.to_str_lossy(), radix) {
-        Ok(value) => node(start, end, ExprKind::Boz(value)),
+        Ok(value) => node(start, end, ExprKind::Boz(Wide(value))),
         Err(_) => {
             let message = format!("this is not a number of up to 128 bits in base {radix}");
             start.refuse(Diagnostic::error("syntax", start.span_to(end), message))
@@ -436,5 +438,5 @@ pub fn launch_size(input: Cursor) -> Parsed<Expr> {
         return star_or_expr(input);
     }
     let (end, sizes) = parenthesised(list(star_or_expr)).parse(input)?;
-    node(input, end, ExprKind::Array(None, sizes))
+    node(input, end, ExprKind::Array(None, sizes.into()))
 }

@@ -4,7 +4,7 @@ use nom::Parser;
 use nom::sequence::preceded;
 
 use super::ast::{Argument, Expr, ExprKind, Io, IoVerb, Name, StmtKind};
-use super::cursor::{Cursor, Parsed, list, make_name, optional, optional_list, parenthesised};
+use super::cursor::{Cursor, Parsed, list, optional, optional_list, parenthesised};
 use super::expr::{argument, expr, list_item, star_or_expr};
 use super::item::Item;
 use crate::diagnostic::Diagnostic;
@@ -14,7 +14,7 @@ fn statement(verb: IoVerb, specifiers: Vec<(Name, Expr)>, items: Vec<Expr>) -> I
 }
 
 fn specifier(keyword: &str, value: Expr) -> (Name, Expr) {
-    (make_name(keyword, value.span), value)
+    (Name::new(keyword, value.span), value)
 }
 
 fn items(input: Cursor) -> Parsed<Vec<Expr>> {

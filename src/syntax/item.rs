@@ -10,7 +10,7 @@ use super::ast::{
     Name, StmtKind, TypeDefinition, TypeGuard, UnitKind,
 };
 use super::cursor::{
-    Cursor, Parsed, Scan, after, end_of_line, keyword, list, make_name, name, one_of, optional,
+    Cursor, Names, Parsed, Scan, after, end_of_line, keyword, list, name, one_of, optional,
     optional_list, parenthesised, symbol,
 };
 use super::declaration::{self, bind, generic_name, type_spec};
@@ -78,8 +78,8 @@ pub enum Place {
     Body,
 }
 
-pub fn parse(line: &Line, place: Place) -> Result<Item, Diagnostic> {
-    let scan = Scan::new(line);
+pub fn parse(line: &Line, place: Place, names: &Names) -> Result<Item, Diagnostic> {
+    let scan = Scan::new(line, names);
     let input = scan.start();
     let parsed = match line.kind {
         LineKind::Statement => fortran(input, place),
@@ -123,8 +123,8 @@ fn fortran(input: Cursor, place: Place) -> Parsed<Item> {
 }
 
 /// What a line that did not parse most likely opens, so that its `end` is not an error too.
-pub fn likely_closer(line: &Line) -> Option<Closes> {
-    let scan = Scan::new(line);
+pub fn likely_closer(line: &Line, names: &Names) -> Option<Closes> {
+    let scan = Scan::new(line, names);
     let input = scan.start();
     if line.kind != LineKind::Statement || statement::is_assignment(input) {
         return None;
@@ -168,7 +168,7 @@ fn end(input: Cursor) -> Parsed<Item> {
 
 fn program_unit(input: Cursor) -> Parsed<Item> {
     let parents = parenthesised((name, after(":", name)));
-    let unnamed = || make_name("block_data", input.span_of_rest());
+    let unnamed = || Name::new("block_data", input.span_of_rest());
     alt((
         preceded(keyword("program"), name).map(|name| Item::Unit(UnitKind::Program, name)),
         preceded(keyword("module"), name).map(|name| Item::Unit(UnitKind::Module, name)),

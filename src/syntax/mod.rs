@@ -18,8 +18,10 @@ mod units;
 
 pub use compiled::compiled_modules;
 
+use bstr::ByteSlice;
+
 use crate::diagnostic::Diagnostic;
-use crate::source::{Form, Sources, read_lines};
+use crate::source::{Form, LineKind, Sources, read_lines};
 pub use crate::source::{Options, ReadFile};
 
 /// Parses `text`, the content of `path`. After an error the tree holds what could be read.
@@ -32,8 +34,14 @@ pub fn parse_file(
 ) -> (ast::File, Vec<Diagnostic>) {
     let id = sources.add(path.to_owned(), text);
     let (mut lines, mut diagnostics) = read_lines(id, sources, options, read);
-    let units = blocks::Nester::new(&mut lines, &mut diagnostics).file();
-    (ast::File { id, cuda: options.is_cuda(path), units, lines }, diagnostics)
+    let names = cursor::Names::default();
+    let units = blocks::Nester::new(&mut lines, &names, &mut diagnostics).file();
+    let names = names.into_inner().into_values().collect();
+    let has_data_directives = lines.iter().any(|line| {
+        line.kind == LineKind::Acc && line.text.to_ascii_lowercase().contains_str("data")
+    });
+    let cuda = options.is_cuda(path);
+    (ast::File { id, cuda, units, names, has_data_directives, lines }, diagnostics)
 }
 
 /// Parses free-form CUDA Fortran that includes no files, such as a built-in module.

@@ -314,7 +314,7 @@ pub fn chevrons(input: Cursor) -> Parsed<Chevrons> {
 fn call(input: Cursor) -> Parsed<Item> {
     let (rest, callee) = designator(input)?;
     let (rest, chevrons, procedure, arguments) = match callee.kind {
-        ExprKind::Apply(procedure, arguments) => (rest, None, *procedure, arguments),
+        ExprKind::Apply(procedure, arguments) => (rest, None, *procedure, arguments.into()),
         _ if rest.at("<<<") => {
             let (rest, (chevrons, arguments)) = (chevrons, opt(arguments)).parse(rest)?;
             (rest, Some(Box::new(chevrons)), callee, arguments.unwrap_or_default())

@@ -1,11 +1,10 @@
 //! Nests lines into program units, interfaces, types and enumerations.
 
 use super::ast::{
-    Block, Commented, Components, Declaration, GenericName, Interface, Stmt, StmtKind,
+    Block, Commented, Components, Declaration, GenericName, Interface, Name, Stmt, StmtKind,
     TypeDefinition, Unit, UnitKind,
 };
 use super::blocks::{Nester, Open, is_worth_keeping};
-use super::cursor::make_name;
 use super::item::{Closes, Item, Place};
 use crate::source::Comments;
 
@@ -58,7 +57,7 @@ impl Nester<'_> {
         let span = self.here();
         let mut unit = Unit {
             kind: UnitKind::Program,
-            name: make_name("main", span),
+            name: Name::new("main", span),
             comments: Comments::default(),
             body: directives,
             contains: Vec::new(),

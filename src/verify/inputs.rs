@@ -19,7 +19,7 @@ pub fn reads_stdin(file: &ast::File) -> bool {
     let is_stdin = |(name, unit): &(ast::Name, ast::Expr)| {
         name.key == "unit"
             && match &unit.kind {
-                ExprKind::Integer(unit, _) => *unit == 5,
+                ExprKind::Integer(ast::Wide(5), _) => true,
                 ExprKind::Name(name) => name.key.contains("in"),
                 kind => matches!(kind, ExprKind::Star),
             }

@@ -181,11 +181,7 @@ impl Analyser<'_> {
                 .is_some_and(|actual| actual.keyword.is_none() && LOGICAL.1(actual.value.ty))
         {
             for (actual, keyword) in actuals[dim..].iter_mut().zip(&keywords[dim + 1..]) {
-                actual.keyword.get_or_insert(ast::Name {
-                    text: (*keyword).into(),
-                    key: (*keyword).into(),
-                    span: actual.span,
-                });
+                actual.keyword.get_or_insert(ast::Name::new(keyword, actual.span));
             }
         }
         // A reduction of device data may name a stream, and all streams keep one order.

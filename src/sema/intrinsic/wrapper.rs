@@ -68,7 +68,7 @@ impl Analyser<'_> {
 
     fn new_wrapper(&mut self, name: &ast::Name) -> ProcId {
         let text = smol_str::format_smolstr!("intrinsic_{}", name.key);
-        let id = self.new_procedure(&ast::Name { text, ..name.clone() }, ProcedureKind::Defined);
+        let id = self.new_procedure(&ast::Name::new(&text, name.span), ProcedureKind::Defined);
         (self.program[id].host, self.program[id].pure) = (None, true);
         id
     }

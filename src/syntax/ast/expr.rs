@@ -15,22 +15,28 @@ pub struct Expr {
 /// The `_kind` of a literal: an `Integer` or a `Name`.
 pub type KindSuffix = Option<Box<Expr>>;
 
+/// A 128-bit value that does not raise the alignment, and with it the size, of every expression.
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(8))]
+pub struct Wide<T: Copy>(pub T);
+
+/// Trees are most of a translation's memory, so no variant is over 24 bytes.
 #[derive(Clone, Debug)]
 pub enum ExprKind {
     /// Never negative: a sign is a `Unary`.
-    Integer(i128, KindSuffix),
-    Real(RealLiteral, KindSuffix),
+    Integer(Wide<i128>, KindSuffix),
+    Real(Box<RealLiteral>, KindSuffix),
     /// `(re, im)`
     Complex(Box<Expr>, Box<Expr>),
     Logical(bool, KindSuffix),
     /// Doubled quotes are already single.
-    Text(Vec<u8>, KindSuffix),
+    Text(Box<[u8]>, KindSuffix),
     Hollerith(Vec<u8>),
     /// `z'ff'`, `b'01'`, `o'17'` or `'ff'x`
-    Boz(u128),
+    Boz(Wide<u128>),
     Name(Name),
     /// `base(...)`: an element, section, substring, function call or structure constructor.
-    Apply(Box<Expr>, Vec<Argument>),
+    Apply(Box<Expr>, Box<[Argument]>),
     /// `base%name`
     Member(Box<Expr>, Box<Name>),
     Unary(UnaryOp, Box<Expr>),
@@ -40,10 +46,10 @@ pub enum ExprKind {
     DefinedBinary(Box<Name>, Box<Expr>, Box<Expr>),
     Parentheses(Box<Expr>),
     /// `[type :: items]` or `(/ items /)`
-    Array(Option<Box<TypeSpec>>, Vec<Expr>),
+    Array(Option<Box<TypeSpec>>, Box<[Expr]>),
 
     /// `(items, i = 1, n)`, only in array constructors, I/O lists and DATA objects.
-    ImpliedDo(Vec<Expr>, Box<DoRange>),
+    ImpliedDo(Box<[Expr]>, Box<DoRange>),
     /// `first:last:step`, only as an argument or a case value.
     Range {
         first: Option<Box<Expr>>,

@@ -14,8 +14,10 @@ pub use expr::*;
 pub use stmt::*;
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::Arc;
 
-use smol_str::SmolStr;
+use smol_str::{SmolStr, StrExt};
 
 use crate::source::{Comments, FileId, Line, Span};
 
@@ -25,17 +27,47 @@ pub struct File {
     /// The file is CUDA Fortran by its extension or by option.
     pub cuda: bool,
     pub units: Vec<Unit>,
-    /// What a [`LineId`] indexes. Their comments have moved into the tree.
+    /// The first occurrence of each spelling of each name, in no order.
+    pub names: Vec<Name>,
+    pub has_data_directives: bool,
+    /// What a [`LineId`] indexes, for tools that rewrite text: translation itself lets them go.
+    /// Their comments have moved into the tree.
     pub lines: Vec<Line>,
 }
 
+/// One occurrence of a name. It derefs to its spelling, which the others in its file share.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {
+    spelling: Arc<Spelling>,
+    pub span: Span,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Spelling {
     /// As spelled here.
     pub text: SmolStr,
     /// In lower case, for look-up.
     pub key: SmolStr,
-    pub span: Span,
+}
+
+impl Name {
+    pub fn new(text: &str, span: Span) -> Self {
+        let spelling = Spelling { text: text.into(), key: text.to_ascii_lowercase_smolstr() };
+        Self { spelling: Arc::new(spelling), span }
+    }
+
+    /// The same name at another place.
+    pub fn at(&self, span: Span) -> Self {
+        Self { spelling: self.spelling.clone(), span }
+    }
+}
+
+impl Deref for Name {
+    type Target = Spelling;
+
+    fn deref(&self) -> &Spelling {
+        &self.spelling
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,11 +155,11 @@ impl File {
         while let Some(unit) = pending.pop() {
             all.push(unit);
             pending.extend(unit.contains.iter().rev());
-            for stmt in unit.statements() {
-                if let Some(Declaration::Interface(interface)) = stmt.declaration() {
+            unit.each_declaration(&mut |declaration| {
+                if let Declaration::Interface(interface) = declaration {
                     pending.extend(&interface.bodies);
                 }
-            }
+            });
         }
         all
     }
@@ -139,16 +171,24 @@ impl File {
             if let UnitKind::Submodule { ancestor, parent } = &unit.kind {
                 used.insert(&*parent.as_ref().unwrap_or(ancestor).key);
             }
-            used.extend(unit.statements().filter_map(|stmt| match stmt.declaration()? {
-                Declaration::Use(statement) => Some(&*statement.module.key),
-                _ => None,
-            }));
+            unit.each_declaration(&mut |declaration| {
+                if let Declaration::Use(statement) = declaration {
+                    used.insert(&*statement.module.key);
+                }
+            });
         }
         used
     }
 }
 
 impl Unit {
+    /// The declarations of its body, those in `block` constructs too, in source order.
+    pub fn each_declaration<'a>(&'a self, visit: &mut dyn FnMut(&'a Declaration)) {
+        each_statement(&self.body, &mut |stmt| {
+            stmt.declaration().into_iter().for_each(&mut *visit)
+        });
+    }
+
     /// The statements of its body at any depth, in source order.
     pub fn statements(&self) -> impl Iterator<Item = &Stmt> {
         let mut pending: Vec<&Stmt> = self.body.iter().rev().collect();
@@ -157,6 +197,17 @@ impl Unit {
             pending.extend(stmt.kind.blocks().into_iter().flatten().rev());
             Some(stmt)
         })
+    }
+}
+
+/// Every statement of a block, at any depth, in source order.
+pub fn each_statement<'a>(
+    block: impl IntoIterator<Item = &'a Stmt>,
+    visit: &mut dyn FnMut(&'a Stmt),
+) {
+    for stmt in block {
+        visit(stmt);
+        stmt.kind.each_block(&mut |inner| each_statement(inner.as_slice(), visit));
     }
 }
 

@@ -188,26 +188,32 @@ pub enum IoVerb {
 }
 
 macro_rules! blocks {
-    ($name:ident, $iter:ident $(, $mutable:tt)?) => {
-        /// The blocks directly inside this statement, in source order.
-        pub fn $name(&$($mutable)? self) -> Vec<&$($mutable)? Block> {
+    ($each:ident, $list:ident, $iter:ident $(, $mutable:tt)?) => {
+        /// Visits the blocks directly inside this statement, in source order.
+        pub fn $each<'a>(&'a $($mutable)? self, visit: &mut dyn FnMut(&'a $($mutable)? Block)) {
             match self {
                 Self::If { arms, otherwise, .. } => {
-                    arms.$iter().map(|(_, body)| body).chain(otherwise).collect()
+                    arms.$iter().map(|(_, body)| body).chain(otherwise).for_each(visit)
                 }
-                Self::Do(construct) => vec![&$($mutable)? construct.body],
-                Self::SelectCase { cases, .. } => cases.$iter().map(|Case { body, .. }| body).collect(),
-                Self::SelectType { arms, .. } => arms.$iter().map(|TypeArm { body, .. }| body).collect(),
-                Self::Where(arms) => arms.$iter().map(|(_, body)| body).collect(),
-                Self::Forall(_, body) | Self::Block { body, .. } | Self::Associate { body, .. } => vec![body],
-                Self::Directive(directive) => vec![&$($mutable)? directive.body],
-                _ => Vec::new(),
+                Self::Do(construct) => visit(&$($mutable)? construct.body),
+                Self::SelectCase { cases, .. } => cases.$iter().for_each(|Case { body, .. }| visit(body)),
+                Self::SelectType { arms, .. } => arms.$iter().for_each(|TypeArm { body, .. }| visit(body)),
+                Self::Where(arms) => arms.$iter().for_each(|(_, body)| visit(body)),
+                Self::Forall(_, body) | Self::Block { body, .. } | Self::Associate { body, .. } => visit(body),
+                Self::Directive(directive) => visit(&$($mutable)? directive.body),
+                _ => {}
             }
+        }
+
+        pub fn $list(&$($mutable)? self) -> Vec<&$($mutable)? Block> {
+            let mut blocks = Vec::new();
+            self.$each(&mut |block| blocks.push(block));
+            blocks
         }
     };
 }
 
 impl StmtKind {
-    blocks!(blocks, iter);
-    blocks!(blocks_mut, iter_mut, mut);
+    blocks!(each_block, blocks, iter);
+    blocks!(each_block_mut, blocks_mut, iter_mut, mut);
 }

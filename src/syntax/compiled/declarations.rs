@@ -24,7 +24,7 @@ struct Module {
 pub struct Modules<'a> {
     /// The modules whose source is given.
     own: FxHashSet<&'a str>,
-    mentioned: FxHashSet<String>,
+    mentioned: FxHashSet<&'a str>,
     modules: BTreeMap<String, Module>,
     pub left_out: Vec<(String, &'static str)>,
     /// The types being declared, none of which a well-formed file nests in itself.
@@ -32,7 +32,7 @@ pub struct Modules<'a> {
 }
 
 impl<'a> Modules<'a> {
-    pub fn new(own: FxHashSet<&'a str>, mentioned: FxHashSet<String>) -> Self {
+    pub fn new(own: FxHashSet<&'a str>, mentioned: FxHashSet<&'a str>) -> Self {
         Self { own, mentioned, modules: BTreeMap::new(), left_out: Vec::new(), depth: 0 }
     }
 
@@ -45,7 +45,7 @@ impl<'a> Modules<'a> {
         self.module(module);
         let mut generics = FxHashSet::default();
         for Generic { name, specifics } in table.generics() {
-            if name.ends_with(')') || self.mentioned.contains(&name) {
+            if name.ends_with(')') || self.mentioned.contains(&*name) {
                 let specifics = specifics.iter().filter_map(|number| table.symbol(number.word()));
                 for specific in specifics.filter(|specific| specific.flavour() == "PROCEDURE") {
                     if let Ok(specific) = self.import(module, table, &specific, None) {
@@ -59,7 +59,8 @@ impl<'a> Modules<'a> {
                 }
             }
         }
-        let public = table.public().filter(|(name, _)| self.mentioned.contains(name)).collect_vec();
+        let public =
+            table.public().filter(|(name, _)| self.mentioned.contains(&**name)).collect_vec();
         let types: FxHashSet<_> = public
             .iter()
             .filter(|(_, symbol)| symbol.flavour() == "DERIVED")

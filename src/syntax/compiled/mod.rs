@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::ast::{File, UnitKind};
 use super::{Options, ReadFile, parse_file};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::source::{Form, Sources, Span, is_name_byte};
+use crate::source::{Form, Sources, Span};
 use declarations::Modules;
 use table::Table;
 
@@ -62,9 +62,8 @@ pub fn compiled_modules(
     if tables.is_empty() {
         return (Vec::new(), diagnostics);
     }
-    let lines = files.iter().flat_map(|file| &file.lines);
-    let words = lines.flat_map(|line| words(&line.text)).collect();
-    let mut modules = Modules::new(own, words);
+    let mentioned = files.iter().flat_map(|file| &file.names).map(|name| &*name.key);
+    let mut modules = Modules::new(own, mentioned.collect());
     tables.iter().for_each(|(name, table)| modules.add(name, table));
     // `mpif.h` declares what the `mpi` module has, and so mentions it.
     let units = files.iter().flat_map(File::all_units);
@@ -88,17 +87,8 @@ pub fn compiled_modules(
     (modules.texts().map(parse).collect(), diagnostics)
 }
 
-/// The names in a line. In fixed form one may follow CALL with no blank between.
-fn words(line: &[u8]) -> impl Iterator<Item = String> {
-    let words = line.split(|byte| !is_name_byte(*byte)).filter(|word| !word.is_empty());
-    let words = words.map(|word| String::from_utf8_lossy(word).to_lowercase());
-    words.flat_map(|word| word.strip_prefix("call").map(str::to_owned).into_iter().chain([word]))
-}
-
-fn mention(files: &[File], name: &str) -> Span {
-    let mut lines = files.iter().flat_map(|file| &file.lines);
-    lines
-        .find(|line| words(&line.text).any(|word| word == name))
-        .map(|line| line.span(0, line.text.len()))
-        .unwrap_or_default()
+/// Where a name first occurs.
+fn mention(files: &[File], key: &str) -> Span {
+    let names = files.iter().flat_map(|file| &file.names);
+    names.filter(|name| name.key == key).map(|name| name.span).min().unwrap_or_default()
 }

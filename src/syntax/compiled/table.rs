@@ -42,38 +42,47 @@ impl Node {
 }
 
 fn parse(text: &str) -> Option<Vec<Node>> {
-    let (mut open, mut characters) = (vec![Vec::new()], text.chars().peekable());
-    while let Some(first) = characters.next() {
+    // The items of all the open lists, and where those of each start.
+    let (mut items, mut open) = (Vec::new(), Vec::new());
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    let is_delimiter =
+        |byte: &u8| byte.is_ascii_whitespace() || matches!(byte, b'(' | b')' | b'\'');
+    while let Some(first) = bytes.get(at) {
+        let start = at;
+        at += 1;
         let node = match first {
-            '(' if open.len() < DEEPEST => {
-                open.push(Vec::new());
+            b'(' if open.len() < DEEPEST => {
+                open.push(items.len());
                 continue;
             }
-            '(' => return None,
-            ')' => Node::List(open.pop()?),
-            '\'' => {
-                let mut string = String::new();
+            b'(' => return None,
+            b')' => Node::List(items.drain(open.pop()?..).collect()),
+            b'\'' => {
+                // A doubled quote stands for one.
+                let mut is_doubled = false;
                 loop {
-                    match characters.next()? {
-                        '\'' if characters.next_if_eq(&'\'').is_none() => {
-                            break Node::Atom(string.into());
-                        }
-                        next => string.push(next),
+                    at += bytes[at..].iter().position(|&byte| byte == b'\'')? + 1;
+                    if bytes.get(at) != Some(&b'\'') {
+                        break;
                     }
+                    (at, is_doubled) = (at + 1, true);
                 }
+                let string = &text[start + 1..at - 1];
+                Node::Atom(if is_doubled {
+                    string.replace("''", "'").into()
+                } else {
+                    string.into()
+                })
             }
-            _ if first.is_whitespace() => continue,
+            _ if first.is_ascii_whitespace() => continue,
             _ => {
-                let rest = std::iter::from_fn(|| {
-                    characters
-                        .next_if(|next| !next.is_whitespace() && !matches!(next, '(' | ')' | '\''))
-                });
-                Node::Atom([first].into_iter().chain(rest).collect())
+                at += bytes[at..].iter().take_while(|byte| !is_delimiter(byte)).count();
+                Node::Atom(text[start..at].into())
             }
         };
-        open.last_mut()?.push(node);
+        items.push(node);
     }
-    open.pop().filter(|_| open.is_empty())
+    open.is_empty().then_some(items)
 }
 
 /// A variable, constant, procedure or type, or a component.
@@ -128,7 +137,7 @@ pub struct Generic<'t> {
 pub struct Table {
     sections: Node,
     /// Where each symbol starts in its section, by its number.
-    starts: FxHashMap<String, usize>,
+    starts: FxHashMap<SmolStr, usize>,
 }
 
 impl Table {
@@ -141,8 +150,7 @@ impl Table {
             .find(|version| header.starts_with(&format!("GFORTRAN module version '{version}'")))?;
         let sections = Node::List(parse(body)?);
         let entries = sections.at(6).items().chunks(6).enumerate();
-        let starts =
-            entries.map(|(index, entry)| (entry[0].word().to_owned(), 6 * index)).collect();
+        let starts = entries.map(|(index, entry)| (entry[0].word().into(), 6 * index)).collect();
         Some(Self { sections, starts })
     }
 
