@@ -18,7 +18,7 @@ use common::{Finished, fortlift};
 use fortlift::emit::GeneratedFile;
 use fortlift::project::build::Runtime;
 use fortlift::project::config::{Config, FILE_NAME};
-use fortlift::project::{Job, Stopped, read_include, write};
+use fortlift::project::{Job, Stopped, read_include, skeleton, write};
 use fortlift::source::{Sources, is_fortran, read_lines};
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Trial};
@@ -167,10 +167,20 @@ fn fault_is_pinpointed(path: &Path) {
 
 fn has_no_warnings(path: &Path) {
     let scratch = tempfile::tempdir().unwrap();
-    for file in translate(&job(path)).unwrap() {
-        write(&scratch.path().join(file.path), file.text).unwrap();
+    let job = job(path);
+    let work = || skeleton::project(&job, &job.translate().unwrap()).unwrap();
+    let files = fortlift::pipeline::on_deep_stacks(1, work).unwrap();
+    for (path, text) in files.iter().filter(|(path, _)| !path.starts_with("runtime/")) {
+        write(&scratch.path().join(path), text).unwrap();
     }
+    let manifest = fs::read_to_string(scratch.path().join("Cargo.toml")).unwrap();
+    let manifest: toml::Table = manifest.parse().unwrap();
     let mut clippy = Command::new("clippy-driver");
+    for (tool, prefix) in [("rust", ""), ("clippy", "clippy::")] {
+        for (lint, level) in manifest["lints"][tool].as_table().unwrap() {
+            clippy.arg(format!("--{}={prefix}{lint}", level.as_str().unwrap()));
+        }
+    }
     clippy.current_dir(scratch.path()).args(["src/main.rs", "--emit=metadata", "-Dwarnings"]);
     Finished::from(clippy.args(Runtime::get().unwrap().flags()).output().unwrap()).with_status(0);
 }

@@ -10,7 +10,7 @@ module kernels
     real(8), allocatable :: value(:)
   end type
   real(8), allocatable :: u(:,:), w(:,:)
-  real(8) :: weight = 0.25d0
+  real(8) :: weight = 0.25d0, change
   integer :: nx = n
 contains
   subroutine fill(a)
@@ -35,6 +35,22 @@ contains
       u(2:nx-1,2:nx-1) = w(2:nx-1,2:nx-1)
     end do
     stencil = sum(u)
+  end function
+
+  ! A running maximum in a module variable.
+  real(8) function relaxation()
+    integer :: i, j, step
+    do step = 1, 60
+      change = 0
+      do j = 2, nx - 1
+        do i = 2, nx - 1
+          w(i,j) = weight * (u(i-1,j) + u(i+1,j) + u(i,j-1) + u(i,j+1))
+          change = max(change, abs(w(i,j) - u(i,j)))
+        end do
+      end do
+      u(2:nx-1,2:nx-1) = w(2:nx-1,2:nx-1)
+    end do
+    relaxation = change
   end function
 
   subroutine multiply(m, a, b, c)
@@ -234,6 +250,7 @@ program host
   open (10, status='scratch')
   open (11, status='scratch')
   call measure('stencil', stencil)
+  call measure('running_max', relaxation)
   call measure('matrix_product', product_of_matrices)
   call measure('columns', columns)
   call measure('array_syntax', array_syntax)

@@ -80,3 +80,16 @@ fn polymorphic_arrays_keep_their_dynamic_type() {
     assert!(Allocation::containing(member).is_none());
     assert_eq!(allocation_status(|| nodes.deallocate()), 1);
 }
+
+#[test]
+fn a_running_extreme_passes_over_nan_as_max_does() {
+    let values = [f64::NAN, 2.0, f64::NAN, -1.0, 5.0, f64::NAN];
+    assert_eq!(values.into_iter().reduce(running_max), Some(5.0));
+    assert_eq!(values.into_iter().reduce(running_min), Some(-1.0));
+    let (greatest, least) = (Var::<f64>::new(f64::NAN), Var::<f64>::new(f64::NAN));
+    for value in values {
+        greatest.keep_max(value);
+        least.keep_min(value);
+    }
+    assert_eq!((greatest.get(), least.get()), (5.0, -1.0));
+}

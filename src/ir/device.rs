@@ -197,13 +197,20 @@ pub struct Launch {
     /// One for each parameter, with how the kernel uses it. An absent argument is `Null`.
     pub operands: Vec<(Expr, Access)>,
     pub extent: Extent,
-    /// The bytes of run-time-sized work arrays that a thread needs, if the host can tell.
-    pub workspace: Option<Expr>,
+    /// The run-time-sized work arrays of a thread. It is empty unless the host can size them all.
+    pub workspace: Vec<WorkArray>,
     /// The same for the work arrays that a team shares.
-    pub team_space: Option<Expr>,
+    pub team_space: Vec<WorkArray>,
     /// For a kernel that only copies a box from an array that is then dead: the target, the source
     /// and the target's box. The two may swap buffers instead.
     pub exchange: Vec<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct WorkArray {
+    pub variable: VarId,
+    /// The most that each can be, on any thread.
+    pub extents: Vec<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -267,7 +274,9 @@ macro_rules! device_walks {
                             Extent::Trips(trips) => trips.$iter().flatten().for_each(|count| visit(count, Read)),
                             Extent::Chevrons(geometry) => geometry.$operands(visit),
                         }
-                        [workspace, team_space].into_iter().flatten().for_each(|bytes| visit(bytes, Read));
+                        for array in [workspace, team_space].into_iter().flatten() {
+                            array.extents.$iter().for_each(|extent| visit(extent, Read));
+                        }
                         operands.$iter().for_each(|(operand, access)| visit(operand, *access));
                     }
                 }

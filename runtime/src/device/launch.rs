@@ -60,12 +60,37 @@ launch_settings! {
     along_x(launch, count) { launch.trips[0] = Some(count) }
     along_y(launch, count) { launch.trips[1] = Some(count) }
     along_z(launch, count) { launch.trips[2] = Some(count) }
-    /// The bytes of work arrays that one thread needs.
-    work_bytes(launch, bytes) { launch.workspace = Some(bytes) }
-    /// The bytes of work arrays that one team needs.
-    team_bytes(launch, bytes) { launch.team_space = Some(bytes) }
     /// The bytes of dynamic shared memory.
     shared_bytes(launch, bytes) { launch.shared_bytes = bytes as i64 }
+}
+
+macro_rules! work_arrays {
+    ($($(#[$about:meta])* $name:ident => $total:ident;)*) => {$(
+        impl Launch {
+            $(#[$about])*
+            pub fn $name<T>(mut self, names: &[&str], extents: &[impl Int]) -> Self {
+                let count: u64 = extents.iter().map(|extent| extent.wide().max(0) as u64).product();
+                // Each array starts on a multiple of 16 bytes.
+                let each = count * size_of::<T>() as u64 + 16;
+                *self.$total.get_or_insert(0) += names.len() as u64 * each;
+                self
+            }
+        }
+
+        impl Kernel {
+            $(#[$about])*
+            pub fn $name<T>(&'static self, names: &[&str], extents: &[impl Int]) -> Launch {
+                self.prepare().$name::<T>(names, extents)
+            }
+        }
+    )*};
+}
+
+work_arrays! {
+    /// Makes room for work arrays of these extents in each thread.
+    work => workspace;
+    /// The same, for arrays that a team shares.
+    team_work => team_space;
 }
 
 impl Arguments {

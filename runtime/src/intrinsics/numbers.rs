@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
-use crate::memory::{Complex, Complex32, Complex64, Int};
+use crate::memory::{Complex, Complex32, Complex64, Int, Scalar, Var};
 
 /// An integer, real or complex number.
 pub trait Number:
@@ -243,6 +243,40 @@ pub fn max<T: Ordered>(a: T, b: T) -> T {
 pub fn min<T: Ordered>(a: T, b: T) -> T {
     a.smaller(b)
 }
+
+/// `max` and `min` pass over a NaN, which takes several instructions that each turn of a loop would
+/// wait for. A running extreme seldom changes, so these test for that first.
+macro_rules! running_extremes {
+    ($($function:ident, $method:ident: $extreme:ident unless $is_no_better:tt;)*) => {$(
+        #[inline]
+        pub fn $function<T: Ordered>(so_far: T, next: T) -> T {
+            if next $is_no_better so_far {
+                return so_far;
+            }
+            seldom();
+            $extreme(so_far, next)
+        }
+
+        impl<T: Ordered + Scalar<Value = T>> Var<T> {
+            #[inline]
+            pub fn $method(&self, next: T) {
+                if next $is_no_better self.get() {
+                    return;
+                }
+                seldom();
+                self.set($extreme(self.get(), next));
+            }
+        }
+    )*};
+}
+running_extremes! {
+    running_max, keep_max: max unless <=;
+    running_min, keep_min: min unless >=;
+}
+
+#[cold]
+#[inline]
+fn seldom() {}
 
 #[inline]
 pub fn sign<T: Ordered>(a: T, b: T) -> T {

@@ -20,11 +20,6 @@ pub(crate) fn order(a: &[u8], b: &[u8]) -> Ordering {
         .then_with(|| against_blanks(&b[shared..]).reverse())
 }
 
-/// Negative, zero or positive, with the shorter padded with blanks.
-pub fn compare(a: &Text, b: &Text) -> i32 {
-    order(a.bytes(), b.bytes()) as i32
-}
-
 pub fn len_trim(string: &Text) -> i32 {
     string.bytes().iter().rposition(|byte| *byte != b' ').map_or(0, |last| last as i32 + 1)
 }
@@ -64,18 +59,20 @@ fn position(count: usize, back: bool, matches: impl FnMut(&usize) -> bool) -> i3
         .map_or(0, |at| at as i32 + 1)
 }
 
-pub fn index(string: &Text, substring: &Text, back: bool) -> i32 {
-    let (string, substring) = (string.bytes(), substring.bytes());
+pub fn index(string: &Text, substring: &(impl AsRef<Text> + ?Sized), back: bool) -> i32 {
+    let (string, substring) = (string.bytes(), substring.as_ref().bytes());
     position((string.len() + 1).saturating_sub(substring.len()), back, |at| {
         string[*at..].starts_with(substring)
     })
 }
 
-pub fn scan(string: &Text, set: &Text, back: bool) -> i32 {
+pub fn scan(string: &Text, set: &(impl AsRef<Text> + ?Sized), back: bool) -> i32 {
+    let set = set.as_ref();
     position(string.bytes().len(), back, |at| set.bytes().contains(&string.bytes()[*at]))
 }
 
-pub fn verify(string: &Text, set: &Text, back: bool) -> i32 {
+pub fn verify(string: &Text, set: &(impl AsRef<Text> + ?Sized), back: bool) -> i32 {
+    let set = set.as_ref();
     position(string.bytes().len(), back, |at| !set.bytes().contains(&string.bytes()[*at]))
 }
 

@@ -1,10 +1,14 @@
 //! Character variables and values.
 
 use std::cell::Cell;
+use std::cmp::Ordering;
 use std::ops::Deref;
 
-use super::{Category, Data, Element, Inline, Int, Layout, Object, Place, Stored, TypeInfo};
+use super::{
+    Boxed, Category, Data, Element, Global, Inline, Int, Layout, Object, Place, Stored, TypeInfo,
+};
 use crate::failure::fail_on_variable;
+use crate::intrinsics::order;
 
 /// A character scalar of any length. Like the source text, it is bytes.
 #[repr(transparent)]
@@ -36,7 +40,12 @@ impl Text {
     }
 
     /// Assignment, which truncates or pads with blanks. The two may overlap.
-    pub fn set(&self, value: &Text) {
+    #[inline]
+    pub fn set(&self, value: &(impl AsRef<Text> + ?Sized)) {
+        self.assign(value.as_ref());
+    }
+
+    fn assign(&self, value: &Text) {
         let shared = self.0.len().min(value.0.len());
         let target = self.0.as_ptr().cast::<u8>().cast_mut();
         // SAFETY: both hold `shared` bytes, and cells may be written through `&`.
@@ -183,4 +192,44 @@ impl Data for str {
     fn place(&self) -> Place {
         text(self).place()
     }
+}
+
+impl AsRef<Text> for str {
+    #[inline]
+    fn as_ref(&self) -> &Text {
+        text(self)
+    }
+}
+
+/// Lets each kind of character variable be compared with any other, and with a literal. The
+/// shorter side is padded with blanks.
+macro_rules! characters {
+    ($([$($parameter:tt)*] $ty:ty;)*) => {$(
+        impl<$($parameter)*> AsRef<Text> for $ty {
+            #[inline]
+            fn as_ref(&self) -> &Text {
+                self
+            }
+        }
+
+        impl<Other: AsRef<Text> + ?Sized, $($parameter)*> PartialEq<Other> for $ty {
+            fn eq(&self, other: &Other) -> bool {
+                order(self.bytes(), other.as_ref().bytes()).is_eq()
+            }
+        }
+
+        impl<Other: AsRef<Text> + ?Sized, $($parameter)*> PartialOrd<Other> for $ty {
+            fn partial_cmp(&self, other: &Other) -> Option<Ordering> {
+                Some(order(self.bytes(), other.as_ref().bytes()))
+            }
+        }
+    )*};
+}
+characters! {
+    [] Text;
+    [] Str;
+    [const N: usize] Chars<N>;
+    [] Boxed<Text>;
+    [] Global<Str>;
+    [] Global<Boxed<Text>>;
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Output;
 use super::declarations::is_pointer_form;
-use crate::emit::{Code, GeneratedFile};
+use crate::emit::{Code, GeneratedFile, Namer};
 use crate::ir::*;
 use crate::source::{Sources, Span};
 
@@ -15,8 +15,8 @@ pub fn static_name(kernel: &Kernel) -> String {
     kernel.name.to_uppercase()
 }
 
-#[derive(Default)]
 pub(super) struct Glue {
+    names: Namer,
     code: Code,
     positions: String,
     has_members: bool,
@@ -24,6 +24,13 @@ pub(super) struct Glue {
 }
 
 impl Glue {
+    pub(super) fn new(program: &Program) -> Self {
+        let mut names = Namer::new(|_| false);
+        program.kernels.values().for_each(|kernel| drop(names.claim(&static_name(kernel))));
+        let (code, positions) = Default::default();
+        Self { names, code, positions, has_members: false, has_parameters: false }
+    }
+
     pub(super) fn describe<'k>(
         &mut self,
         program: &Program,
@@ -33,8 +40,7 @@ impl Glue {
         origins: &[(u32, Span)],
     ) {
         let kernels: Vec<_> = kernels.collect();
-        // Kernels' names never hold two underscores in a row.
-        let file = format!("{}__CU", stem.trim_end_matches('_').to_uppercase());
+        let file = self.names.claim(&format!("{}_CU", stem.to_uppercase()));
         let listed =
             kernels.iter().map(|(kernel, _)| format!("&{}", static_name(kernel))).join(", ");
         self.code.blank();

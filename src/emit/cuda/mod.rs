@@ -31,7 +31,7 @@ pub fn files(program: &Program, sources: &Sources) -> Output {
         .for_each(|kernel| by_module.entry(kernel.module).or_default().push(kernel));
     by_module.sort_keys();
     let mut file_names = Namer::new(|name| name == "builtin");
-    let mut glue = glue::Glue::default();
+    let mut glue = glue::Glue::new(program);
     let mut files = Vec::new();
     for (module, mut kernels) in by_module {
         kernels.sort_by_key(|kernel| kernel.span);

@@ -1,11 +1,28 @@
 //! ALLOCATE and DEALLOCATE.
 
 use super::designators::{Use, from_one};
+use super::expressions::is_untyped;
+use super::facts::is_plain;
 use super::printer::Printer;
 use crate::ir::*;
 
 impl Printer<'_> {
     pub fn allocate(&mut self, allocate: &Allocate) {
+        if let Some(source) =
+            allocate.source.as_ref().filter(|source| self.is_filling(allocate, source))
+        {
+            return self.with_status(&allocate.status, &allocate.message, |this| {
+                for (object, bounds) in &allocate.objects {
+                    this.allocate_one(allocate, object, bounds, None);
+                    let call = match allocate.status {
+                        None => format!("fill({})", this.value(source)),
+                        Some(_) => format!("initialise_from({})", this.readable_data(source)),
+                    };
+                    let receiver = this.rebindable(object);
+                    this.code.line(format!("{receiver}.{call};"));
+                }
+            });
+        }
         let model = allocate.source.as_ref().or(allocate.mold.as_ref()).map(|model| {
             self.code.open("");
             let mut value = self.lasting_descriptor(model, Use::Read).text;
@@ -26,6 +43,19 @@ impl Printer<'_> {
         if model.is_some() {
             self.code.close();
         }
+    }
+
+    /// Whether `source=` is a constant of the objects' own type, which needs no name.
+    fn is_filling(&self, allocate: &Allocate, source: &Expr) -> bool {
+        let is_constant = match source.kind {
+            ExprKind::Variable(id) => self.program[id].storage == Storage::Constant,
+            ExprKind::Logical(_) => true,
+            _ => is_untyped(source),
+        };
+        is_constant
+            && source.rank == 0
+            && is_plain(source.ty)
+            && allocate.objects.iter().all(|(object, _)| object.ty == source.ty)
     }
 
     fn allocate_one(

@@ -1,6 +1,6 @@
 //! An actual argument, in the form that its dummy takes.
 
-use super::designators::Use;
+use super::designators::{Use, without_colons};
 use super::facts::{Convention, is_plain};
 use super::printer::{Binding, Form, Path, Printer};
 use crate::ir::*;
@@ -148,6 +148,9 @@ impl Printer<'_> {
                 self.element_type(dummy.ty),
                 self.copy(actual)
             )),
+            (_, Shape::Explicit(_) | Shape::Assumed(_)) if !dummy.attributes.optional => {
+                self.descriptor_as(without_colons(actual), dummy.ty, usage)
+            }
             _ => self.descriptor_as(actual, dummy.ty, usage),
         }
     }

@@ -409,7 +409,7 @@ impl Printer<'_> {
             steps.push(array);
             array = parent;
         }
-        let (array, each) = (self.descriptor(array, usage), self.temporary("each"));
+        let (array, each) = (self.descriptor(without_colons(array), usage), self.temporary("each"));
         let part = steps
             .into_iter()
             .rev()
@@ -479,6 +479,21 @@ fn is_list_of_numbers(list: &Expr) -> bool {
         && items
             .iter()
             .all(|item| value_of(item).is_some_and(|value| value.rank == 0 && value.ty == list.ty))
+}
+
+/// `a` for `a(:,:)`, where its lower bounds do not matter.
+pub fn without_colons(array: &Expr) -> &Expr {
+    let is_colon = |subscript: &Subscript| {
+        matches!(subscript, Subscript::Range { first: None, last: None, step: None })
+    };
+    match &array.kind {
+        ExprKind::Section(whole, subscripts)
+            if whole.rank == array.rank && subscripts.iter().all(is_colon) =>
+        {
+            whole
+        }
+        _ => array,
+    }
 }
 
 /// An array with lower bounds of 1, as the value of an expression has.

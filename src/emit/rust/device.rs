@@ -3,9 +3,12 @@
 //! The runtime keeps all device work in order, so `async` and `wait` clauses and streams need no
 //! code, and it attaches components at each launch, so `attach` and `detach` need none either.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::facts::is_plain;
 use super::printer::Printer;
+use crate::analysis::element_bytes;
 use crate::emit::cuda::static_name;
 use crate::ir::*;
 
@@ -169,12 +172,12 @@ impl Printer<'_> {
         Launch { kernel, operands, extent, workspace, team_space, exchange }: &Launch,
     ) {
         self.import("kernels");
-        let mut settings = vec![("work_bytes", workspace), ("team_bytes", team_space)];
+        let mut settings = Vec::new();
         let mut text = format!("kernels::{}", static_name(&self.program[*kernel]));
         match extent {
-            Extent::Trips(trips) => drop(
-                settings.splice(0..0, ["along_x", "along_y", "along_z"].into_iter().zip(trips)),
-            ),
+            Extent::Trips(trips) => {
+                settings.extend(["along_x", "along_y", "along_z"].into_iter().zip(trips))
+            }
             Extent::Chevrons(chevrons) => {
                 text += &format!(
                     ".chevrons({}, {})",
@@ -192,11 +195,31 @@ impl Printer<'_> {
         {
             text += &format!(".{method}({})", self.typed(value));
         }
+        text += &self.work_arrays("work", workspace);
+        text += &self.work_arrays("team_work", team_space);
         let operands = operands.iter().map(|(operand, _)| self.data(operand)).join(", ");
         let arrays = exchange.iter().map(|array| self.data(array)).join(", ");
         exchange.first().inspect(|_| self.code.open(format!("if !device::exchange({arrays})")));
         self.code.line(format!("{text}.launch(&[{operands}]);"));
         exchange.first().inspect(|_| self.code.close());
+    }
+
+    /// A method call for each group of arrays of one type and size.
+    fn work_arrays(&mut self, method: &str, arrays: &[WorkArray]) -> String {
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        for WorkArray { variable, extents } in arrays {
+            let Variable { name, ty, .. } = &self.program[*variable];
+            let element = match is_plain(*ty) {
+                true => self.element_type(*ty),
+                false => format!("[u8; {}]", element_bytes(self.program, *variable)),
+            };
+            let extents = extents.iter().map(|extent| extent.clone().unclamped()).collect_vec();
+            let extents = if extents.is_empty() { "[1]".into() } else { self.subscripts(&extents) };
+            groups.entry((element, extents)).or_default().push(name.to_ascii_lowercase());
+        }
+        let call =
+            |((element, extents), names)| format!(".{method}::<{element}>(&{names:?}, &{extents})");
+        groups.into_iter().map(call).collect()
     }
 
     /// At the start of the main program, once for each module.

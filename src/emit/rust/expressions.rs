@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::designators::Use;
 use super::facts::is_plain;
-use super::printer::{Binding, Form, Printer};
+use super::printer::{Binding, Form, Path, Printer};
 use crate::ir::*;
 
 /// Rust's operator precedence, loosest first.
@@ -130,11 +130,7 @@ impl Printer<'_> {
                 Term::atom(format!("{}.{field}", self.term(whole, true).within(Binds::Atom)))
             }
             ExprKind::Member(..) => self.load(expr),
-            ExprKind::Unary(op, operand) => {
-                let symbol = if *op == UnaryOp::Negate { '-' } else { '!' };
-                let operand = self.term(operand, is_typed).within(Binds::Atom);
-                Term { text: format!("{symbol}{operand}"), binds: Binds::Prefix }
-            }
+            ExprKind::Unary(op, operand) => self.unary(*op, operand, is_typed),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right, is_typed),
             ExprKind::Value(inner) => self.term(inner, is_typed),
             ExprKind::Convert(inner) => self.conversion(inner, expr.ty, is_typed),
@@ -150,6 +146,21 @@ impl Printer<'_> {
             }
             other => Term::atom(self.unprintable(format_args!("{other:?} as a value"))),
         }
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: &Expr, is_typed: bool) -> Term {
+        // Among reals the sign may stay on the first factor, where the author wrote it.
+        if let ExprKind::Binary(inner @ (BinaryOp::Multiply | BinaryOp::Divide), left, right) =
+            &operand.kind
+            && matches!(operand.ty, Type::Real(_))
+        {
+            let left = self.unary(op, left, is_typed && is_untyped(right));
+            let symbol = if *inner == BinaryOp::Multiply { "*" } else { "/" };
+            return Term::infix(left, symbol, Binds::Product, self.term(right, false));
+        }
+        let symbol = if op == UnaryOp::Negate { '-' } else { '!' };
+        let operand = self.term(operand, is_typed).within(Binds::Atom);
+        Term { text: format!("{symbol}{operand}"), binds: Binds::Prefix }
     }
 
     fn load(&mut self, expr: &Expr) -> Term {
@@ -197,25 +208,46 @@ impl Printer<'_> {
             Concat => return Term::atom(self.unprintable("a concatenation as a number")),
         };
         if left.ty == Type::Character {
-            let (left, right) = (self.compared(left), self.compared(right));
-            let order = Term::atom(format!("{}({left}, {right})", self.builtin("compare")));
-            return Term::infix(order, symbol, binds, Term::atom("0".to_owned()));
+            return self.text_comparison(left, symbol, right);
         }
         self.infix(left, symbol, binds, right, is_typed || binds == Binds::Comparison)
     }
 
-    fn compared(&mut self, text: &Expr) -> String {
+    /// Rust compares a reference only with a reference.
+    pub fn text_comparison(&mut self, left: &Expr, symbol: &str, right: &Expr) -> Term {
+        let (left, right) = (self.compared(left), self.text_operand(right, Self::compared));
+        let right = if left.is_reference { right.borrowed() } else { right.text };
+        Term { text: format!("{left} {symbol} {right}"), binds: Binds::Comparison }
+    }
+
+    /// Characters for a function that also takes a `&str`.
+    pub fn text_argument(&mut self, text: &Expr) -> String {
+        self.text_operand(text, |this, text| this.object(text, Use::Read)).borrowed()
+    }
+
+    fn text_operand(&mut self, text: &Expr, other: fn(&mut Self, &Expr) -> Path) -> Path {
+        match (&text.kind, self.whole_binding(text)) {
+            (ExprKind::Text(bytes), _) if std::str::from_utf8(bytes).is_ok() => {
+                Path::reference(text_literal(bytes))
+            }
+            (_, Some(Binding { name, form: Form::Literal, .. })) => Path::reference(name),
+            _ => other(self, text),
+        }
+    }
+
+    fn compared(&mut self, text: &Expr) -> Path {
         let ExprKind::Substring(whole, first, Some(last)) = &text.kind else {
-            return self.reference(text);
+            return self.object(text, Use::Read);
         };
         let is_fixed = whole
             .whole()
             .is_none_or(|whole| matches!(self.program[whole].length, Some(Length::Explicit(_))));
         if is_fixed || first.as_ref() == Some(last) {
-            return self.reference(text);
+            return self.object(text, Use::Read);
         }
         let first = first.as_ref().map_or("1".to_owned(), |first| self.typed(first));
-        format!("{}.up_to({first}, {})", self.object(whole, Use::Read), self.typed(last))
+        let (whole, last) = (self.object(whole, Use::Read), self.typed(last));
+        Path::reference(format!("{whole}.up_to({first}, {last})"))
     }
 
     pub fn infix(
@@ -293,6 +325,13 @@ pub fn is_untyped(expr: &Expr) -> bool {
 fn real_literal(value: f64, ty: Type, is_typed: bool) -> Term {
     let is_single = matches!(ty, Type::Real(4) | Type::Complex(4));
     let (ty, value) = if is_single { ("f32", f64::from(value as f32)) } else { ("f64", value) };
+    // `1.3` in a double-precision context is 1.2999999523162842, which no author would recognise.
+    if !is_single && f64::from(value as f32) == value {
+        let (short, long) = (format!("{:?}", value as f32), format!("{value:?}"));
+        if short.len() <= 8 && long.len() > 16 {
+            return Term::signed(short + "_f32").cast(ty);
+        }
+    }
     Term::signed(match value {
         f64::INFINITY => format!("{ty}::INFINITY"),
         f64::NEG_INFINITY => format!("{ty}::NEG_INFINITY"),

@@ -11,15 +11,6 @@ use crate::emit::{Code, Printed};
 use crate::ir::*;
 use crate::source::{Sources, Span};
 
-/// The lints that faithful Fortran cannot satisfy. `docs/generated-code.md` gives the reasons.
-const ALLOWED: [&str; 5] = [
-    "#![allow(dead_code, unused_assignments, unused_imports, unused_variables)]",
-    "#![allow(arithmetic_overflow, unconditional_panic, unreachable_code, unreachable_patterns)]",
-    "#![allow(clippy::erasing_op, clippy::identity_op, clippy::too_many_arguments)]",
-    "#![allow(clippy::approx_constant, clippy::eq_op, clippy::reversed_empty_ranges)]",
-    "#![allow(clippy::redundant_comparisons, clippy::single_match)]",
-];
-
 pub struct RustFile {
     pub path: String,
     pub text: String,
@@ -92,8 +83,6 @@ fn root_file(mut root: Printer, modules: &BTreeSet<String>) -> RustFile {
     let mut header = Code::default();
     root.module.iter().for_each(|&id| header.comments(&root.program[id].comments));
     header.end_comments();
-    header.line("#![deny(unsafe_code)]");
-    ALLOWED.iter().for_each(|line| header.line(*line));
     header.blank();
     let visibility = if root.module.is_some() { "" } else { "pub " };
     modules.iter().for_each(|module| header.line(format!("{visibility}mod {module};")));
@@ -282,7 +271,8 @@ impl Printer<'_> {
         self.code.blank();
         self.code.comment(" DATA and BLOCK DATA.");
         self.code.open("pub fn initialise()");
-        self.area_views();
+        self.area_views("");
+        self.code.blank();
         self.code.append(body);
         self.code.close();
     }
@@ -292,10 +282,19 @@ impl Printer<'_> {
             code.line("use fortlift_rt::prelude::*;");
             code.blank();
         }
+        let by_name = self
+            .used_by_name
+            .iter()
+            .map(|(name, item)| (self.symbols.module(self.symbols.item(*item).0), *name));
+        let by_module = by_name.into_group_map().into_iter().sorted();
+        for (module, names) in by_module {
+            let path = if module == "crate" { String::new() } else { format!("{module}::") };
+            code.line(format!("use crate::{path}{};", braced(names.iter())));
+        }
         if needs_imports && !self.imports.is_empty() {
             code.line(format!("use crate::{};", braced(self.imports.iter())));
-            code.blank();
         }
+        code.blank();
         code.append(self.code);
         let Printed { text, origins } = code.finish(4);
         RustFile { path: format!("src/{name}.rs"), text, origins }

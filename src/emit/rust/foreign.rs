@@ -272,7 +272,10 @@ impl Printer<'_> {
             "pub unsafe extern \"C\" fn {name}({}){c_result}",
             signature(&parameters)
         ));
-        self.code.line("let entry = bridge::Entry::new(crate::source_map::FILES);");
+        let is_used = has_text_result || places.iter().any(|line| line.contains("{ entry."));
+        let unused = if is_used { "" } else { "_" };
+        self.code
+            .line(format!("let {unused}entry = bridge::Entry::new(crate::source_map::FILES);"));
         places.into_iter().for_each(|line| self.code.line(line));
         let call = format!("{}({})", self.item(Item::Procedure(id)), arguments.join(", "));
         self.code.line(match result {

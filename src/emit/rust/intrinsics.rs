@@ -112,7 +112,7 @@ impl Printer<'_> {
             Index | Scan | Verify => {
                 let back = given(arguments, 2)
                     .map_or("false".to_owned(), |back| self.value_or(back, "false"));
-                let (string, other) = (self.reference(first), self.reference(all[1]));
+                let (string, other) = (self.reference(first), self.text_argument(all[1]));
                 (
                     Term::atom(format!("{}({string}, {other}, {back})", self.builtin(name))),
                     Type::INTEGER,

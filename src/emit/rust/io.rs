@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::designators::Use;
+use super::designators::{Use, without_colons};
 use super::facts::is_plain;
 use super::printer::{Binding, Form, Printer};
 use crate::ir::*;
@@ -112,6 +112,7 @@ impl Printer<'_> {
                 self.object(value, Use::Read).text
             }
             _ => {
+                let value = without_colons(value);
                 let data = self.readable_data(value);
                 // A value that the statement has just made needs no borrow.
                 let is_made =

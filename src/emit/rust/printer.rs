@@ -1,6 +1,6 @@
 //! The state of printing one Rust file, and the names in scope.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +21,8 @@ pub struct Printer<'p> {
     pub code: Code,
     /// The modules of the project that this file names, such as `kernels`.
     pub imports: BTreeSet<String>,
+    /// The variables and types of other modules that it names without a path.
+    pub used_by_name: BTreeMap<&'p str, Item>,
     /// The items of library modules and the foreign procedures that it names.
     pub wanted: BTreeSet<Item>,
     pub scope: Scope,
@@ -78,6 +80,8 @@ pub struct Scope {
     pub area_variables: IndexSet<VarId>,
     /// The guards of the enclosing loops, by the variable or member that each is for.
     pub views: FxHashMap<VarId, Vec<(Expr, String)>>,
+    /// How many places in the innermost loop write each variable.
+    pub writes_in_loop: FxHashMap<VarId, u32>,
     pub targets: Vec<JumpTarget>,
     /// Names to free when the current statement ends.
     pub temporaries: Vec<String>,
@@ -96,6 +100,7 @@ impl Scope {
             definitions: Vec::new(),
             area_variables: IndexSet::new(),
             views: FxHashMap::default(),
+            writes_in_loop: FxHashMap::default(),
             targets: Vec::new(),
             temporaries: Vec::new(),
         }
@@ -143,9 +148,20 @@ impl<'p> Printer<'p> {
         symbols: &'p Symbols,
         module: Option<ModuleId>,
     ) -> Self {
-        let (imports, wanted) = Default::default();
+        let (imports, used_by_name, wanted) = Default::default();
         let (code, scope) = (Code::default(), Scope::new(None));
-        Self { program, sources, facts, symbols, module, code, imports, wanted, scope }
+        Self {
+            program,
+            sources,
+            facts,
+            symbols,
+            module,
+            code,
+            imports,
+            used_by_name,
+            wanted,
+            scope,
+        }
     }
 
     /// What `print` writes, apart from the current code.
@@ -194,9 +210,25 @@ impl<'p> Printer<'p> {
             let prefix = if self.scope.names.is_taken(name) { "self::" } else { "" };
             return format!("{prefix}{name}");
         }
+        if self.may_use_by_name(item, name)
+            && *self.used_by_name.entry(name).or_insert(item) == item
+        {
+            return name.to_owned();
+        }
         let module = self.symbols.module(module);
         self.import(module);
         format!("{module}::{name}")
+    }
+
+    /// Functions keep their module's name, as is usual in Rust.
+    fn may_use_by_name(&self, item: Item, name: &str) -> bool {
+        let is_free = |module: ModuleId| {
+            self.program[module].kind != ModuleKind::Library
+                && !self.symbols.declares_anywhere(module, name)
+        };
+        matches!(item, Item::Variable(_) | Item::Type(_))
+            && !self.scope.names.is_taken(name)
+            && self.module.is_some_and(is_free)
     }
 
     /// The name that a variable has in a function, unless another has taken it.

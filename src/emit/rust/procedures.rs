@@ -57,7 +57,7 @@ impl Printer<'_> {
         self.code.comments(&procedure.comments);
         self.code
             .open(format!("{visibility}fn {name}({parameters}){}", result.unwrap_or_default()));
-        self.area_views();
+        self.area_views("common::");
         entry.into_iter().for_each(|code| self.code.append(code));
         self.code.blank();
         self.code.append(body);
@@ -159,7 +159,7 @@ impl Printer<'_> {
         }
         // Backwards, since a declaration is what uses those before it.
         let declaration = |&id: &VarId| match self.program[id].storage {
-            Storage::Dummy => self.apart(|this| this.dummy(id)),
+            Storage::Dummy => self.apart(|this| this.commented_dummy(id)),
             _ => self.local(id),
         };
         let mut entry = order.iter().rev().map(declaration).collect_vec();
@@ -222,11 +222,19 @@ impl Printer<'_> {
         format!("{prefix}{}: {ty}", self.scope.bindings[&id].name)
     }
 
+    fn commented_dummy(&mut self, id: VarId) {
+        let variable = &self.program[id];
+        if variable.comments.beside.is_some() && self.apart(|this| this.dummy(id)).is_empty() {
+            return self.comments_alone(variable);
+        }
+        self.code.comments(&variable.comments);
+        self.dummy(id);
+    }
+
     /// Gives a dummy its declared bounds and length, and applies `value` and `intent(out)`.
     fn dummy(&mut self, id: VarId) {
         let variable = &self.program[id];
         self.code.at(variable.span);
-        self.code.comments(&variable.comments);
         let Binding { name, form, is_optional, .. } = self.scope.bindings[&id].clone();
         let convention = self.facts.convention(self.program, id);
         let is_reset =

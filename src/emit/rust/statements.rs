@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::designators::{Use, from_one};
+use super::designators::{Use, from_one, without_colons};
 use super::expressions::{Binds, is_untyped};
 use super::facts::is_plain;
 use super::printer::{Binding, Form, Printer};
@@ -174,7 +174,8 @@ impl Printer<'_> {
 
     /// The assignment that declares a scalar.
     fn definition(&mut self, variable: VarId, value: &Expr) {
-        let ty = if is_untyped(value) {
+        let is_default = matches!(value.ty, Type::INTEGER | Type::Real(8));
+        let ty = if is_untyped(value) && !is_default {
             format!(": {}", self.value_type(value.ty))
         } else {
             String::new()
@@ -205,15 +206,17 @@ impl Printer<'_> {
                 0 if is_plain(target.ty) && !self.is_on_device(value) => {
                     format!("fill({})", self.value(value))
                 }
-                _ => format!("assign({})", self.readable_data(value)),
+                _ => format!("assign({})", self.readable_data(without_colons(value))),
             };
-            let array = self.descriptor(target, Use::Write);
+            let array = self.descriptor(without_colons(target), Use::Write);
             return self.code.line(format!("{array}.{call};"));
         }
         if !is_plain(target.ty) {
-            let method = if target.ty == Type::Character { "set" } else { "assign" };
-            let mut source = self.reference(value);
-            if self.may_move_data(value) && target.parent().is_some() {
+            let (method, mut source) = match target.ty {
+                Type::Character => ("set", self.text_argument(value)),
+                _ => ("assign", self.reference(value)),
+            };
+            if self.is_held_by_address(target) && self.may_move_data(value) {
                 let name = self.temporary("value");
                 let copy = self.copy(value);
                 self.code.line(format!("let {name} = {copy};"));
@@ -232,8 +235,19 @@ impl Printer<'_> {
             let (target, other) = (self.assignable(target), self.value(other));
             return self.code.line(format!("{target} {symbol}= {other};"));
         }
+        if let Some((extreme, next)) = self.running_extreme(target, value) {
+            let line = if self.is_in_memory(target) {
+                let target = self.object(target, Use::Write);
+                format!("{target}.keep_{extreme}({});", self.value(next))
+            } else {
+                let call = self.apply(&format!("running_{extreme}"), &[target, next]).text;
+                format!("{} = {call};", self.assignable(target))
+            };
+            return self.code.line(line);
+        }
         let mut text = self.value(value);
-        if target.parent().is_some() && self.may_move_data(value) {
+        let receiver = if let ExprKind::Element(array, _) = &target.kind { array } else { target };
+        if self.is_held_by_address(receiver) && self.may_move_data(value) {
             let name = self.temporary("value");
             self.code.line(format!("let {name} = {text};"));
             text = name;
@@ -241,8 +255,36 @@ impl Printer<'_> {
         self.assign_value(target, &text);
     }
 
+    /// The name and the other argument of `x = max(x, next)`, if that is how a loop finds its
+    /// greatest or least real.
+    fn running_extreme<'e>(
+        &self,
+        target: &Expr,
+        value: &'e Expr,
+    ) -> Option<(&'static str, &'e Expr)> {
+        let (ExprKind::Variable(id), Type::Real(_)) = (&target.kind, target.ty) else {
+            return None;
+        };
+        let ExprKind::Intrinsic(extreme @ (Intrinsic::Max | Intrinsic::Min), arguments) =
+            &value.kind
+        else {
+            return None;
+        };
+        let (first, second) = arguments.iter().flatten().collect_tuple()?;
+        let next =
+            if first == target { second } else { Some(first).filter(|_| second == target)? };
+        (self.scope.writes_in_loop.get(id) == Some(&1) && !self.may_move_data(next))
+            .then_some((extreme.name(), next))
+    }
+
     fn is_on_device(&self, expr: &Expr) -> bool {
         expr.root().is_some_and(|root| self.program[root].space != Space::Host)
+    }
+
+    /// Whether it lies in storage that a call could free or move to a device.
+    fn is_held_by_address(&self, designator: &Expr) -> bool {
+        std::iter::successors(designator.parent(), |part| part.parent())
+            .any(|whole| self.is_descriptor(whole))
     }
 
     /// Whether evaluating it may invalidate a reference to an element.
@@ -321,6 +363,10 @@ impl Printer<'_> {
             && members.len() == values.len()
             && members.iter().zip(values).all(is_simple)
         {
+            if self.is_dim3(id) {
+                let extents = values.iter().flatten().map(|value| self.value(value)).join(", ");
+                return format!("{name}::of({extents})");
+            }
             let field = |(&member, value): (&VarId, &Expr)| {
                 format!("{}: Var::new({})", self.symbols.member(member), self.value(value))
             };
@@ -350,7 +396,7 @@ impl Printer<'_> {
                     format!("set({})", self.value(value))
                 }
                 Indirection::Direct if variable.ty == Type::Character => {
-                    format!("set({})", self.reference(value))
+                    format!("set({})", self.text_argument(value))
                 }
                 Indirection::Direct => format!("assign({})", self.reference(value)),
             };
@@ -389,14 +435,17 @@ impl Printer<'_> {
         if let Type::Integer(_) = selector.ty {
             return self.select_integer(selector, cases, default);
         }
-        let (name, value) = (self.temporary("selector"), self.typed(selector));
-        self.code.line(format!("let {name} = {value};"));
+        let is_named =
+            selector.ty == Type::Character && matches!(selector.kind, ExprKind::Variable(_));
+        let mut name = String::new();
+        if !is_named {
+            let value = self.typed(selector);
+            name = self.temporary("selector");
+            self.code.line(format!("let {name} = {value};"));
+        }
         let mut test = |value: &Expr, symbol: &str| match selector.ty {
-            Type::Character => format!(
-                "{}(&{name}, {}) {symbol} 0",
-                self.builtin("compare"),
-                self.reference(value)
-            ),
+            _ if is_named => self.text_comparison(selector, symbol, value).text,
+            Type::Character => format!("{name} {symbol} {}", self.text_argument(value)),
             _ if value.kind == ExprKind::Logical(true) => name.clone(),
             _ if value.kind == ExprKind::Logical(false) => format!("!{name}"),
             _ => format!("{name} {symbol} {}", self.term(value, false).within(Binds::Sum)),

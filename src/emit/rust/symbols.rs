@@ -1,6 +1,6 @@
 //! The Rust names of modules and their items.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::Facts;
 use crate::emit::{Namer, camel_case, snake_case};
@@ -110,6 +110,8 @@ pub struct Symbols {
     /// The module of the main program is `crate`.
     modules: FxHashMap<ModuleId, String>,
     scopes: FxHashMap<ModuleId, Namer>,
+    /// The constants and statics inside each module's functions.
+    inner: FxHashMap<ModuleId, FxHashSet<String>>,
     items: FxHashMap<Item, (ModuleId, String)>,
     members: FxHashMap<VarId, String>,
     areas: FxHashMap<AreaId, String>,
@@ -137,11 +139,18 @@ impl Symbols {
         let mut symbols = Self {
             modules: modules.collect(),
             scopes: program.modules.iter().map(|(id, _)| (id, Namer::new(is_reserved))).collect(),
+            inner: FxHashMap::default(),
             items: FxHashMap::default(),
             members: FxHashMap::default(),
             areas: areas.collect(),
         };
         symbols.name_items(program, facts);
+        for Variable { name, owner, storage, .. } in program.variables.values() {
+            if let (Owner::Procedure(id), Storage::Static | Storage::Constant) = (owner, storage) {
+                let names = symbols.inner.entry(program[*id].module).or_default();
+                names.insert(name.to_ascii_uppercase());
+            }
+        }
         symbols
     }
 
@@ -156,8 +165,7 @@ impl Symbols {
             }
         }
         let mut bridges = Namer::new(is_reserved);
-        let exported: rustc_hash::FxHashSet<_> =
-            program.exports.iter().map(|(id, _)| *id).collect();
+        let exported: FxHashSet<_> = program.exports.iter().map(|(id, _)| *id).collect();
         let mut procedures: Vec<_> = program.procedures.iter().collect();
         procedures.sort_by_key(|(_, procedure)| procedure.host.is_some());
         for (id, procedure) in procedures {
@@ -204,7 +212,11 @@ impl Symbols {
                 }
                 Owner::Type(_) => continue,
             };
-            self.claim(Item::Variable(id), module, variable.name.to_ascii_uppercase(), owner);
+            let name = match program[module].kind {
+                ModuleKind::Library => snake_case(&variable.name).to_ascii_uppercase(),
+                _ => variable.name.to_ascii_uppercase(),
+            };
+            self.claim(Item::Variable(id), module, name, owner);
         }
     }
 
@@ -229,6 +241,12 @@ impl Symbols {
 
     pub fn declares(&self, module: ModuleId, name: &str) -> bool {
         self.scopes[&module].is_taken(name)
+    }
+
+    /// As `declares`, counting the items inside the module's functions.
+    pub fn declares_anywhere(&self, module: ModuleId, name: &str) -> bool {
+        self.declares(module, name)
+            || self.inner.get(&module).is_some_and(|names| names.contains(name))
     }
 
     pub fn member(&self, member: VarId) -> &str {

@@ -103,6 +103,20 @@ impl Printer<'_> {
         self.code.close();
         self.finalisers(derived);
         self.code.close();
+        if self.is_dim3(id) {
+            self.code.blank();
+            self.code.open("impl Dim3");
+            self.code.open("pub fn of(x: i32, y: i32, z: i32) -> Self");
+            self.code.line("Self { x: Var::new(x), y: Var::new(y), z: Var::new(z) }");
+            self.code.close();
+            self.code.close();
+        }
+    }
+
+    /// CUDA's `dim3`, which is made often enough to have a short constructor.
+    pub fn is_dim3(&self, id: TypeId) -> bool {
+        let DerivedType { name, module, .. } = &self.program[id];
+        self.program[*module].kind == ModuleKind::Library && name.eq_ignore_ascii_case("dim3")
     }
 
     fn member_type(&mut self, member: &Variable) -> String {
@@ -139,7 +153,7 @@ impl Printer<'_> {
                 format!("point_at({})", self.data(initial))
             }
             _ if member.shape != Shape::Scalar => format!("hold({})", self.readable_data(initial)),
-            Type::Character => format!("set({})", self.reference(initial)),
+            Type::Character => format!("set({})", self.text_argument(initial)),
             ty if is_plain(ty) => format!("set({})", self.value(initial)),
             _ => format!("assign({})", self.reference(initial)),
         })

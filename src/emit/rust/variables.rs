@@ -304,18 +304,33 @@ impl Printer<'_> {
                     }
                     this.after_declaration(id);
                 }
-                _ => this.code.comments(&variable.comments),
+                _ => this.comments_alone(variable),
             }
         })
     }
 
-    /// `let name: ty = value;`
+    /// The comments of a declaration that leaves no code. The one beside it says whose it is.
+    pub fn comments_alone(&mut self, variable: &Variable) {
+        let mut comments = variable.comments.clone();
+        let name = variable.name.to_ascii_lowercase();
+        comments.beside = comments.beside.map(|text| format!(" {name}: {}", text.trim_start()));
+        self.code.comments(&comments);
+    }
+
+    /// A `let` that names the type once.
     pub fn declare(&mut self, id: VarId, ty: &str, value: &str) {
         let mutable = if self.scope.assigned.contains(&id) { "mut " } else { "" };
         let name = &self.scope.bindings[&id].name;
-        let is_evident = value.strip_prefix(ty).is_some_and(|rest| rest.starts_with("::"));
-        let ty = if is_evident { String::new() } else { format!(": {ty}") };
-        self.code.line(format!("let {mutable}{name}{ty} = {value};"));
+        let (family, arguments) = ty.split_at(ty.find('<').unwrap_or(ty.len()));
+        let declaration = match value.strip_prefix(family).filter(|rest| rest.starts_with("::")) {
+            Some(_) if arguments.is_empty() => format!(" = {value}"),
+            Some(rest) if !rest.starts_with("::<") => format!(" = {family}::{arguments}{rest}"),
+            _ if matches!((ty, value), ("i32", "0") | ("f64", "0.0") | ("bool", "false")) => {
+                format!(" = {value}")
+            }
+            _ => format!(": {ty} = {value}"),
+        };
+        self.code.line(format!("let {mutable}{name}{declaration};"));
     }
 
     fn is_finalised(&self, id: VarId) -> bool {
@@ -345,8 +360,8 @@ impl Printer<'_> {
         self.scope.area_variables.insert(id);
     }
 
-    /// The views of COMMON and equivalenced storage that the function uses.
-    pub fn area_views(&mut self) {
+    /// The views of COMMON and equivalenced storage that the function uses. `path` leads to it.
+    pub fn area_views(&mut self, path: &str) {
         for id in std::mem::take(&mut self.scope.area_variables) {
             let variable = &self.program[id];
             let (Storage::Area(area, offset), true) =
@@ -354,7 +369,7 @@ impl Printer<'_> {
             else {
                 continue;
             };
-            self.import("common");
+            path.strip_suffix("::").into_iter().for_each(|module| self.import(module));
             let element = self.element_type(variable.ty);
             let length = match &variable.length {
                 Some(Length::Explicit(length)) => Some(self.constant(length)),
@@ -379,7 +394,7 @@ impl Printer<'_> {
             };
             let (name, area) = (&self.scope.bindings[&id].name, self.symbols.area(area));
             self.code.at(variable.span);
-            self.code.line(format!("let {name} = common::{area}.{view};"));
+            self.code.line(format!("let {name} = {path}{area}.{view};"));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a loop takes once, before it starts: guards for its arrays, and module scalars' values.
 
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashSet;
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::designators::Use;
 use super::facts::is_plain;
@@ -14,8 +14,12 @@ use crate::ir::*;
 struct Survey {
     /// The arrays whose elements it uses, by their path of members, and whether it writes them.
     arrays: IndexMap<Vec<VarId>, (Expr, bool)>,
-    scalars: IndexSet<VarId>,
-    written: FxHashSet<VarId>,
+    /// How many places read each scalar.
+    scalars: IndexMap<VarId, i32>,
+    /// How many places write each variable.
+    written: FxHashMap<VarId, u32>,
+    /// How many places use each array as a whole, and not just for an element or a bound.
+    whole_uses: FxHashMap<VarId, i32>,
     /// What it allocates, points elsewhere or declares.
     rebound: FxHashSet<VarId>,
     may_launch: bool,
@@ -41,7 +45,7 @@ impl Printer<'_> {
     /// `is_last` says that the enclosing block ends with the loop, and so will end the guards.
     pub fn guarded_loop(&mut self, statement: &Stmt, is_last: bool) {
         let StmtKind::Loop(looped) = &statement.kind else { return };
-        let survey = self.survey(std::slice::from_ref(statement));
+        let survey = self.survey(statement);
         let (mut lines, mut views, mut scalars) = (Vec::new(), Vec::new(), Vec::new());
         for (path, (array, is_written)) in &survey.arrays {
             if let Some(name) = self.view_name(&survey, path, array) {
@@ -55,7 +59,7 @@ impl Printer<'_> {
                 views.push((path[path.len() - 1], array.clone(), name));
             }
         }
-        for &scalar in &survey.scalars {
+        for &scalar in survey.scalars.keys() {
             if self.is_invariant(&survey, scalar) {
                 let value = self.value(&self.program.reference(scalar));
                 let suffix = if self.scope.bindings.contains_key(&scalar) { "_value" } else { "" };
@@ -75,7 +79,9 @@ impl Printer<'_> {
         for (whole, array, name) in &views {
             self.scope.views.entry(*whole).or_default().push((array.clone(), name.clone()));
         }
+        let outer = std::mem::replace(&mut self.scope.writes_in_loop, survey.written);
         self.bare_loop(looped);
+        self.scope.writes_in_loop = outer;
         views
             .iter()
             .for_each(|(whole, ..)| drop(self.scope.views.get_mut(whole).and_then(Vec::pop)));
@@ -129,10 +135,14 @@ impl Printer<'_> {
             .bindings
             .get(&whole)
             .filter(|binding| !binding.name.starts_with(|c: char| c.is_ascii_uppercase()));
+        // The guard hides the array's own name if it can stand for the array throughout the loop.
+        let needs_only_elements =
+            survey.whole_uses.get(&whole) == Some(&0) && !self.facts.is_captured(whole);
         Some(match local {
             Some(binding) if is_fixed(&whole) && !is_result && !binding.is_reference => {
                 binding.name.clone()
             }
+            Some(binding) if !is_result && needs_only_elements => binding.name.clone(),
             Some(binding) => self.temporary(&format!("{}_view", binding.name)),
             None => self.temporary(&self.program[whole].name),
         })
@@ -161,10 +171,11 @@ impl Printer<'_> {
             && self.form(id) == Form::Object
             && !variable.attributes.target
             && !variable.attributes.volatile
-            && !survey.written.iter().any(is_alias)
+            && !survey.written.keys().any(is_alias)
     }
 
-    fn survey(&self, block: &[Stmt]) -> Survey {
+    fn survey(&self, statement: &Stmt) -> Survey {
+        let block = std::slice::from_ref(statement);
         let mut survey = Survey::default();
         walk_calls(block, &mut |call| {
             survey.may_launch |= self.may_launch(call);
@@ -175,33 +186,57 @@ impl Printer<'_> {
         if survey.may_launch {
             return survey;
         }
-        walk_expressions(block, &mut |expr, access| {
-            let is_written = match access {
-                Access::Read | Access::Inquire => false,
-                Access::Argument(Some(callee), position) => self.program[callee]
-                    .dummies
-                    .get(position)
-                    .is_none_or(|&dummy| self.facts.effects.is_written(dummy)),
-                _ => true,
-            };
-            match &expr.kind {
-                ExprKind::Element(array, _) if access != Access::Inquire => {
-                    if let Some(path) = member_path(array) {
-                        survey
-                            .arrays
-                            .entry(path)
-                            .or_insert_with(|| ((**array).clone(), false))
-                            .1 |= is_written;
+        walk_expressions(block, &mut |expr, access| self.survey_use(expr, access, &mut survey));
+        // The bounds of a counted loop are evaluated once anyway.
+        if let StmtKind::Loop(looped) = &statement.kind
+            && let LoopControl::Counted(range) = &looped.control
+        {
+            range.operands(&mut |bound, access| {
+                bound.walk(access, &mut |expr, _| {
+                    if let ExprKind::Variable(id) = expr.kind {
+                        survey.scalars.entry(id).and_modify(|reads| *reads -= 1);
                     }
-                }
-                ExprKind::Variable(id) if is_written => drop(survey.written.insert(*id)),
-                ExprKind::Variable(id) if expr.rank == 0 && is_plain(expr.ty) => {
-                    survey.scalars.extend([*id])
-                }
-                _ => {}
-            }
-        });
+                })
+            });
+            survey.scalars.retain(|_, reads| *reads > 0);
+        }
         survey
+    }
+
+    fn survey_use(&self, expr: &Expr, access: Access, survey: &mut Survey) {
+        let is_written = match access {
+            Access::Read | Access::Inquire => false,
+            Access::Argument(Some(callee), position) => self.program[callee]
+                .dummies
+                .get(position)
+                .is_none_or(|&dummy| self.facts.effects.is_written(dummy)),
+            _ => true,
+        };
+        let mut count_whole = |array: &Expr, change: i32| {
+            if let (ExprKind::Variable(id), 1..) = (&array.kind, array.rank) {
+                *survey.whole_uses.entry(*id).or_default() += change;
+            }
+        };
+        match &expr.kind {
+            ExprKind::Element(array, _) => count_whole(array, -1),
+            ExprKind::Intrinsic(Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound, all) => {
+                all[0].iter().for_each(|array| count_whole(array, -1))
+            }
+            _ => count_whole(expr, 1),
+        }
+        match &expr.kind {
+            ExprKind::Element(array, _) if access != Access::Inquire => {
+                if let Some(path) = member_path(array) {
+                    let entry = survey.arrays.entry(path);
+                    entry.or_insert_with(|| ((**array).clone(), false)).1 |= is_written;
+                }
+            }
+            ExprKind::Variable(id) if is_written => *survey.written.entry(*id).or_default() += 1,
+            ExprKind::Variable(id) if expr.rank == 0 && is_plain(expr.ty) => {
+                *survey.scalars.entry(*id).or_default() += 1
+            }
+            _ => {}
+        }
     }
 
     fn survey_statement(&self, statement: &Stmt, survey: &mut Survey) {
@@ -210,10 +245,15 @@ impl Printer<'_> {
                 survey.may_launch |= !matches!(**device, DeviceStmt::Atomic { .. })
             }
             StmtKind::Block { variables, .. } => survey.rebound.extend(variables),
-            StmtKind::Io(_) => survey.may_write_anything = true,
+            StmtKind::Io(io) => {
+                survey.may_write_anything = true;
+                if let Format::Namelist(_, members) = &io.format {
+                    members.iter().for_each(|&id| *survey.whole_uses.entry(id).or_default() += 1);
+                }
+            }
             StmtKind::Loop(looped) => {
                 if let LoopControl::Counted(range) = &looped.control {
-                    survey.written.insert(range.index);
+                    *survey.written.entry(range.index).or_default() += 1;
                 }
             }
             StmtKind::Assign { target, .. } => {

@@ -54,8 +54,8 @@ impl Offloader<'_> {
             kernel,
             operands: self.program[kernel].parameters.iter().enumerate().map(operand).collect(),
             extent: Extent::Chevrons(Box::new(geometry.clone())),
-            workspace: None,
-            team_space: None,
+            workspace: Vec::new(),
+            team_space: Vec::new(),
             exchange: Vec::new(),
         });
     }

@@ -141,11 +141,13 @@ impl Offloader<'_> {
         let of_thread =
             arrays.iter().filter(|array| !is_team(array) && is_automatic(self.program, **array));
         let workspace = self
-            .bytes(of_thread, &written, &values, region)
-            .filter(|_| footprint.needs.workspace && !calls_need_space);
+            .work_extents(of_thread, &written, &values, region)
+            .filter(|_| footprint.needs.workspace && !calls_need_space)
+            .unwrap_or_default();
         let team_space = self
-            .bytes(arrays.iter().filter(|array| is_team(array)), &written, &values, region)
-            .filter(|_| footprint.needs.team_space);
+            .work_extents(arrays.iter().filter(|array| is_team(array)), &written, &values, region)
+            .filter(|_| footprint.needs.team_space)
+            .unwrap_or_default();
 
         let operand = |parameter: &Parameter| {
             let actual = region
@@ -542,32 +544,26 @@ impl Offloader<'_> {
         trips
     }
 
-    /// The bytes that these work arrays need together, if the host can tell.
-    fn bytes<'v>(
+    /// The extents of these work arrays, if the host can tell them all.
+    fn work_extents<'v>(
         &self,
         arrays: impl Iterator<Item = &'v VarId>,
         written: &Variables,
         values: &FxHashMap<VarId, Expr>,
         region: &Region,
-    ) -> Option<Expr> {
-        let mut total = Expr::integer_of(0, Type::Integer(8));
-        for &array in arrays {
-            let mut bytes = Expr::integer_of(element_bytes(self.program, array), total.ty);
-            if let Shape::Explicit(bounds) = &self.program[array].shape {
-                for Bounds { lower, upper } in bounds {
-                    let extent = upper.clone()?.minus(lower.clone()).offset(1);
-                    bytes = bytes.times(
-                        self.at_most(&extent, written, values, &|expr| {
-                            self.is_known_to_host(expr, region)
-                        })?
-                        .clamped(),
-                    );
-                }
-            }
-            // Each array starts on a multiple of 16 bytes.
-            total = total.plus(bytes).offset(16);
-        }
-        Some(total)
+    ) -> Option<Vec<WorkArray>> {
+        let extent = |Bounds { lower, upper }: &Bounds| {
+            let extent = upper.clone()?.minus(lower.clone()).offset(1);
+            self.at_most(&extent, written, values, &|expr| self.is_known_to_host(expr, region))
+        };
+        let size = |&variable: &VarId| {
+            let extents = match &self.program[variable].shape {
+                Shape::Explicit(bounds) => bounds.iter().map(extent).collect::<Option<_>>()?,
+                _ => Vec::new(),
+            };
+            Some(WorkArray { variable, extents })
+        };
+        arrays.map(size).collect()
     }
 
     /// `fill_column_ij` for a hoisted routine, and else the procedure and what the kernel computes.
