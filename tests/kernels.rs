@@ -29,7 +29,7 @@ fn near_misses_in_columns_have_reasons() {
             "the same element of `source`",
             "is not fused with the loop at line 44: another iteration of that one may use the same element of `t`",
             "each call goes on from the saved value of `calls`",
-            "its bounds differ from those of the loop at line 20",
+            "is not fused with the loop at line 20: their ranges differ",
         ],
     );
 }
@@ -55,6 +55,16 @@ fn optimisations_are_explained() {
             "array flux: becomes two scalars",
             "array speed: becomes a scalar",
             "is moved outside",
+        ],
+    );
+    assert_explains(
+        "optimise/fused_levels.f90",
+        &[
+            "runs 1 level ahead",
+            "array flux: keeps 2 levels",
+            "array warm: becomes two scalars",
+            "array water: loses a dimension",
+            "`total` passes from one to the other",
         ],
     );
     assert_explains("column/gather_flat_scatter.f90", &["its flattened subscripts become 3D ones"]);

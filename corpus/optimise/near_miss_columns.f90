@@ -11,7 +11,7 @@ contains
     own = own + 0.5d0*left
   end subroutine
 
-  ! The second loop is shorter, and reads a level ahead.
+  ! The second loop runs the other way, and the last reads a level ahead.
   subroutine other_bounds(t)
     !$acc routine seq
     real(8), intent(inout) :: t(nz)
@@ -20,7 +20,7 @@ contains
     do k = 1, nz
       flux(k) = t(k)*k
     end do
-    do k = 2, nz
+    do k = nz, 2, -1
       t(k) = t(k) + flux(k)
     end do
     do k = 1, nz

@@ -8,6 +8,7 @@ mod columns;
 mod common;
 mod formats;
 mod jumps;
+mod levels;
 mod reductions;
 mod regions;
 mod scalars;
@@ -94,6 +95,11 @@ fn array_statements_in_compute_regions() {
 #[test]
 fn column_programs() {
     agrees_and_has_no_race(columns::program);
+}
+
+#[test]
+fn loops_over_levels() {
+    agrees_with_gfortran(levels::program);
 }
 
 #[test]

@@ -1,5 +1,4 @@
-//! Removes one-dimensional work arrays: copies of a column, and values that a recurrence only
-//! carries to the next level.
+//! Removes work arrays that are only copies of a column.
 
 use rustc_hash::FxHashMap;
 
@@ -29,6 +28,7 @@ impl Offloader<'_> {
                 for array in variables.clone() {
                     if users
                         .get(&array)
+                        .filter(|_| self.program[array].shape.rank() == 1)
                         .and_then(|own| self.replace_by_field(body, array, own))
                         .is_some()
                     {
@@ -40,13 +40,9 @@ impl Offloader<'_> {
         }
     }
 
-    fn is_column(&self, array: VarId) -> bool {
-        self.is_work_array(array) && self.program[array].shape.rank() == 1
-    }
-
     /// For those of `arrays` that a block uses only element by element, the statements that do.
     pub(super) fn element_users(&self, block: &[Stmt], arrays: &[VarId]) -> Users {
-        let columns = arrays.iter().filter(|array| self.is_column(**array));
+        let columns = arrays.iter().filter(|array| self.is_work_array(**array));
         let (uses, mut users) = (self.uses(), Users::from_iter(columns.map(|&one| (one, vec![]))));
         for (at, outer) in block.iter().enumerate() {
             if users.is_empty() {
@@ -93,7 +89,7 @@ impl Offloader<'_> {
         let (looped, range) = rewrite::counted(statement).filter(|(looped, range)| {
             range.step.is_none()
                 && looped.body.iter().any(is_copy)
-                && looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
+                && rewrite::is_in_thread(looped)
                 && !Flow::of(self.uses(), &looped.body).jumps()
         })?;
         let [position] = self.element_users(&looped.body, &[array]).get(&array)?[..] else {
@@ -221,96 +217,5 @@ impl Offloader<'_> {
         );
         self.remark(self.program[array].span, format!("array {}", self.name(array)), text);
         Some(())
-    }
-
-    /// Where one loop uses a column only at this level and the one before, keeps those two values
-    /// in scalars. The array becomes the first, and this gives the second.
-    pub(super) fn carry_in_scalars(
-        &mut self,
-        block: &mut Block,
-        array: VarId,
-        users: &[usize],
-    ) -> Option<VarId> {
-        let is_loop = |at: &&usize| {
-            rewrite::contains(&block[**at], |inner| matches!(inner.kind, StmtKind::Loop(_)))
-        };
-        let [&at] = users.iter().filter(is_loop).collect::<Vec<_>>()[..] else { return None };
-        let (_, range) = rewrite::counted(&block[at]).filter(|(looped, _)| {
-            looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
-                && !Flow::of(self.uses(), &looped.body).jumps()
-        })?;
-        let step = range
-            .step
-            .as_ref()
-            .map_or(Some(1), |step| self.program.constant_integer(step))
-            .filter(|step| step.abs() == 1)?;
-        let range = range.clone();
-        // Each use is this far ahead of the value that is carried into the iteration, or out of it.
-        let lead = |position: usize, slot: &Expr| match position.cmp(&at) {
-            std::cmp::Ordering::Less => Affine::distance(self.program, slot, &range.first),
-            std::cmp::Ordering::Equal => {
-                Affine::distance(self.program, slot, &self.program.reference(range.index))
-            }
-            std::cmp::Ordering::Greater => {
-                Affine::distance(self.program, slot, &range.last).map(|lead| lead - step)
-            }
-        };
-        let slot_of = |expr: &Expr| match &expr.kind {
-            ExprKind::Element(base, slots) if base.kind == ExprKind::Variable(array) => {
-                Some(slots[0].clone())
-            }
-            _ => None,
-        };
-        let mut leads = Vec::new();
-        for &position in users {
-            walk_expressions(&block[position..=position], &mut |expr, _| {
-                leads.extend(
-                    slot_of(expr)
-                        .map(|slot| (position, lead(position, &slot).map(|lead| lead * step))),
-                )
-            });
-        }
-        let newest =
-            leads.iter().filter(|(position, _)| *position == at).map(|(_, lead)| *lead).max()??;
-        let mut is_possible = leads.iter().all(|&(position, lead)| {
-            lead == Some(newest - 1) || position == at && lead == Some(newest)
-        });
-        if !is_possible || !leads.contains(&(at, Some(newest - 1))) {
-            return None;
-        }
-        let varying = References::of(self.uses(), block).varying;
-        range.operands(&mut |bound, _| {
-            is_possible &=
-                !bound.any(&mut |part| part.whole().is_some_and(|whole| varying.contains(&whole)))
-        });
-        if !is_possible {
-            return None;
-        }
-        self.program[array].shape = Shape::Scalar;
-        let previous = self.program.variables.alloc(Variable {
-            name: format!("{}_before", self.program[array].name).into(),
-            ..self.program[array].clone()
-        });
-        let (current, before) = (self.program.reference(array), self.program.reference(previous));
-        let mut leads = leads.into_iter();
-        walk_expressions_mut(block, &mut |expr, _| {
-            if slot_of(expr).is_some() {
-                *expr = if leads.next().is_some_and(|(_, lead)| lead == Some(newest)) {
-                    current.clone()
-                } else {
-                    before.clone()
-                };
-            }
-        });
-        let span = block[at].span;
-        let looped = rewrite::as_loop(&mut block[at]);
-        looped.body.push(rewrite::assign(before, current, span));
-        looped.directive = None;
-        let text = format!(
-            "becomes two scalars, since loop {} needs only the level before",
-            self.name(range.index)
-        );
-        self.remark(self.program[array].span, format!("array {}", self.name(array)), text);
-        Some(previous)
     }
 }

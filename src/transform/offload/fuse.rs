@@ -262,20 +262,7 @@ impl Offloader<'_> {
                     }
                     let mut body = std::mem::take(&mut rewrite::as_loop(&mut statement).body);
                     rewrite::rename_one(self.program, &mut body, old, index);
-                    let mut cycles = false;
-                    body.iter_mut().for_each(|inner| {
-                        inner.walk_mut(&mut |inner| {
-                            if inner.kind == StmtKind::Cycle(label) {
-                                (inner.kind, cycles) = (StmtKind::Exit(label), true);
-                            }
-                        })
-                    });
-                    if cycles {
-                        body = vec![Stmt::new(
-                            StmtKind::Block { label: Some(label), variables: Vec::new(), body },
-                            statement.span,
-                        )];
-                    }
+                    body = rewrite::without_cycles(body, label);
                     rewrite::lead_with(&mut body, statement.comments, statement.span);
                     block.append(&mut body);
                 }
@@ -311,7 +298,7 @@ impl Offloader<'_> {
                 && rewrite::count_statements(std::slice::from_ref(previous))
                     + rewrite::count_statements(std::slice::from_ref(&statement))
                     <= LARGEST_FUSED
-                && self.try_fuse(previous, &mut statement, true, &|this, variable| {
+                && self.try_fuse(previous, &mut statement, &|this, variable| {
                     this.is_live(variable, &live, region)
                 })
             {
@@ -321,16 +308,15 @@ impl Offloader<'_> {
         }
     }
 
-    /// Moves the body of the loop `second` to the end of `first`'s, if that is legal. With
-    /// `as_nests`, both are tight parallel nests that must match level by level and stay parallel.
-    pub(super) fn try_fuse(
+    /// Moves the body of `second` to the end of `first`'s, if that is legal. Both are tight
+    /// parallel nests, which must match level by level and stay parallel.
+    fn try_fuse(
         &mut self,
         first: &mut Stmt,
         second: &mut Stmt,
-        as_nests: bool,
         is_live: &dyn Fn(&Self, VarId) -> bool,
     ) -> bool {
-        let (ours, theirs) = (levels(first, as_nests), levels(second, as_nests));
+        let (ours, theirs) = (levels(first), levels(second));
         if ours.len() != theirs.len() || ours.is_empty() {
             return false;
         }
@@ -368,7 +354,7 @@ impl Offloader<'_> {
             || late_used.needs.has_hidden_effects()
             || has_own_bounds
             || !renames_cleanly
-            || as_nests && has_loops
+            || has_loops
         {
             return false;
         }
@@ -423,14 +409,8 @@ impl Offloader<'_> {
                 .collect();
             let carrier =
                 Carrier { program: self.program, facts: &self.facts, range, varying: &varying };
-            let step =
-                range.step.as_ref().map_or(Some(1), |step| self.program.constant_integer(step));
-            // In order, the second body may use what the first did in an earlier iteration.
-            let is_allowed = |distance: i64| {
-                distance == 0 || !as_nests && step.is_some_and(|step| distance * step > 0)
-            };
             if let Some((early, _)) =
-                carrier.conflict(&early_references, &late_references, is_allowed)
+                carrier.conflict(&early_references, &late_references, |distance| distance == 0)
             {
                 let name = early.designator.root().map(|root| self.name(root)).unwrap_or_default();
                 let text = format!(
@@ -440,12 +420,6 @@ impl Offloader<'_> {
                 self.remark(second.span, subject, text);
                 return false;
             }
-        }
-        let shares_data = early_references
-            .iter()
-            .any(|a| late_references.iter().any(|b| a.designator.root() == b.designator.root()));
-        if !shares_data && !as_nests {
-            return false;
         }
         self.remark(
             second.span,
@@ -468,9 +442,8 @@ impl Offloader<'_> {
         rewrite::lead_with(&mut moved, std::mem::take(&mut second.comments), second.span);
         let mut looped = rewrite::as_loop(first);
         for (level, reductions) in added.into_iter().enumerate() {
-            match &mut looped.directive {
-                Some(directive) if as_nests => directive.reductions.extend(reductions),
-                directive => *directive = None,
+            if let Some(directive) = &mut looped.directive {
+                directive.reductions.extend(reductions);
             }
             if let Some(at) = rewrite::sole(&looped.body).filter(|_| level + 1 < depth) {
                 looped = rewrite::as_loop(&mut looped.body[at]);
@@ -481,11 +454,11 @@ impl Offloader<'_> {
     }
 }
 
-/// A loop, or with `as_nests` the levels of its tight parallel nest.
-pub(super) fn levels(statement: &Stmt, as_nests: bool) -> Vec<(&Loop, &Range)> {
+/// The levels of a tight parallel nest.
+pub(super) fn levels(statement: &Stmt) -> Vec<(&Loop, &Range)> {
     let inner = |(looped, _): &(&Loop, &Range)| {
         let looped: &Loop = looped;
-        rewrite::sole(&looped.body).filter(|&at| as_nests && rewrite::is_parallel(&looped.body[at]))
+        rewrite::sole(&looped.body).filter(|&at| rewrite::is_parallel(&looped.body[at]))
     };
     let mut all: Vec<_> = rewrite::counted(statement).into_iter().collect();
     while let Some(&last) = all.last()

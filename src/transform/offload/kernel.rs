@@ -48,7 +48,7 @@ impl Offloader<'_> {
             self.separate_last_values(&mut body, region, live, &reductions, &mut private);
             plan = self.map_loops(&mut body);
         }
-        self.shrink_work_arrays(&mut body, region);
+        self.shrink_work_arrays(&mut body, region, live);
 
         let uses = self.uses();
         let mut footprint = uses.footprint(&body);

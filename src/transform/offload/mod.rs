@@ -15,6 +15,7 @@ mod functions;
 mod fuse;
 mod hoist;
 mod kernel;
+mod levels;
 mod mapping;
 mod outline;
 mod packing;
@@ -25,6 +26,8 @@ mod split;
 mod support;
 mod switched_off;
 mod temporaries;
+mod unread;
+mod windows;
 mod work_arrays;
 
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -39,6 +39,39 @@ pub(super) fn is_parallel(statement: &Stmt) -> bool {
     directive.is_some_and(|directive| directive.order == LoopOrder::Independent)
 }
 
+/// After `mapping`: whether one thread runs all of a loop's iterations.
+pub(super) fn is_in_thread(looped: &Loop) -> bool {
+    looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
+}
+
+/// The step, if it is 1 or -1.
+pub(super) fn direction(program: &Program, range: &Range) -> Option<i64> {
+    let step = range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step));
+    step.filter(|step| step.abs() == 1)
+}
+
+/// Whether evaluating it more or less often changes nothing.
+pub(super) fn is_pure(expr: &Expr) -> bool {
+    !expr.any(&mut |part| match part.kind {
+        ExprKind::Intrinsic(intrinsic, _) => intrinsic.class() == IntrinsicClass::Device,
+        _ => matches!(part.kind, ExprKind::Call(_)),
+    })
+}
+
+/// The body of the loop `label` as statements that can stand without that loop.
+pub(super) fn without_cycles(mut body: Block, label: LabelId) -> Block {
+    let mut cycle = None;
+    for statement in &mut body {
+        statement.walk_mut(&mut |inner| {
+            if inner.kind == StmtKind::Cycle(label) {
+                (inner.kind, cycle) = (StmtKind::Exit(label), Some(inner.span));
+            }
+        })
+    }
+    let Some(span) = cycle else { return body };
+    vec![Stmt::new(StmtKind::Block { label: Some(label), variables: Vec::new(), body }, span)]
+}
+
 pub(super) fn reductions(looped: &Loop) -> impl Iterator<Item = (VarId, ReductionOp)> {
     let all = looped.directive.iter().flat_map(|directive| &directive.reductions);
     all.filter_map(|reduction| Some((reduction.variable.root()?, reduction.op)))

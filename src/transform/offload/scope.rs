@@ -7,9 +7,22 @@ use crate::ir::*;
 impl Offloader<'_> {
     /// Places `scalars`, which nothing declares yet, and those that the body's blocks declare.
     pub(super) fn narrow_scopes(&self, body: &mut Block, mut scalars: Vec<VarId>) {
+        // One that its block may read unset would else seem to be carried around the outer loops.
+        let mut confined = Variables::default();
+        walk_statements(body, &mut |statement| {
+            if let Some((looped, _)) = rewrite::counted(statement)
+                && let [Stmt { kind: StmtKind::Block { variables, body, .. }, .. }] =
+                    &looped.body[..]
+                && variables.iter().any(|&variable| is_plain_scalar(&self.program[variable]))
+            {
+                let exposed = Flow::of(self.uses(), body).exposed;
+                confined.extend(variables.iter().filter(|variable| exposed.contains(variable)));
+            }
+        });
         let stays = |variable: VarId| {
             let declared = &self.program[variable];
             !is_plain_scalar(declared)
+                || confined.contains(&variable)
                 || declared.space == Space::Shared
                 || declared.storage != Storage::Local
                 || declared.attributes.volatile
@@ -22,42 +35,6 @@ impl Offloader<'_> {
         scalars.sort();
         scalars.dedup();
         self.place(body, scalars);
-    }
-
-    /// Removes assignments to integers of the body's own that nothing reads, as flattening leaves.
-    pub(super) fn drop_unread_scalars(&self, body: &mut Block) {
-        let mut unread: Variables = rewrite::declared_in(body).into_iter().collect();
-        unread.retain(|&variable| {
-            is_plain_scalar(&self.program[variable])
-                && self.program[variable].storage == Storage::Local
-        });
-        walk_statements(body, &mut |statement| {
-            let is_pure = !rewrite::is_atomic(statement);
-            self.uses().in_statement(statement, &mut |designator, access| {
-                designator
-                    .root()
-                    .filter(|_| access != Access::Write)
-                    .map(|root| unread.remove(&root));
-            });
-            if !is_pure {
-                self.uses()
-                    .variables(std::slice::from_ref(statement))
-                    .keys()
-                    .for_each(|variable| _ = unread.remove(variable));
-            }
-        });
-        for statement in body {
-            statement.walk_mut(&mut |inner| {
-                if let StmtKind::Assign { target, value } = &inner.kind
-                    && target.whole().is_some_and(|whole| unread.contains(&whole))
-                    && !value.any(&mut |part| {
-                        matches!(part.kind, ExprKind::Call(_) | ExprKind::Intrinsic(..))
-                    })
-                {
-                    inner.kind = StmtKind::Nothing;
-                }
-            });
-        }
     }
 
     fn place(&self, block: &mut Block, candidates: Vec<VarId>) {

@@ -186,7 +186,7 @@ impl Offloader<'_> {
     /// that box to another array. Nothing reads `array` again before it is refilled.
     fn plan_exchange(&mut self, part: &[Stmt], array: VarId, region: &mut Region) -> Option<()> {
         let (producer, copy) = (&part[0], &part[part.len() - 1]);
-        let (ours, theirs) = (levels(producer, true), levels(copy, true));
+        let (ours, theirs) = (levels(producer), levels(copy));
         let (last, _) = theirs
             .last()
             .filter(|_| rewrite::is_parallel(producer) && rewrite::is_parallel(copy))?;

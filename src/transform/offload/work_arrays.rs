@@ -6,13 +6,13 @@ use crate::ir::*;
 
 impl Offloader<'_> {
     /// Fuses the loops inside a thread that share data, then demotes what that makes local.
-    pub(super) fn shrink_work_arrays(&mut self, body: &mut Block, region: &Region) {
+    pub(super) fn shrink_work_arrays(&mut self, body: &mut Block, region: &Region, live: &Live) {
         let arrays =
             rewrite::declared_in(body).into_iter().any(|variable| self.is_work_array(variable));
         if arrays {
             self.merge_scopes(body);
             self.use_columns_in_place(body);
-            self.fuse_thread_loops(body, region, &Live::default());
+            self.fuse_thread_loops(body, &[], region, live);
         }
     }
 
@@ -64,36 +64,27 @@ impl Offloader<'_> {
         *block = rewrite::scoped(arrays, merged, span);
     }
 
-    fn fuse_thread_loops(&mut self, block: &mut Block, region: &Region, live: &Live) {
-        let is_in_thread = |statement: &Stmt| {
-            rewrite::counted(statement).is_some()
-                && !rewrite::contains(statement, |inner| {
-                    rewrite::counted(inner).is_some_and(|(looped, _)| {
-                        looped.directive.as_ref().is_some_and(|directive| directive.axis.is_some())
-                    }) || super::device_statement(inner).is_some()
-                })
-        };
+    fn fuse_thread_loops(
+        &mut self,
+        block: &mut Block,
+        arrays: &[VarId],
+        region: &Region,
+        live: &Live,
+    ) {
         let lives = live.after_each(self.uses(), block, |statement| {
             rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_)))
         });
-        for (mut statement, live) in std::mem::take(block).into_iter().zip(lives) {
-            if let Some(live) = live {
-                let inside = live.inside(self.uses(), &statement);
-                statement.blocks_mut(&mut |inner| self.fuse_thread_loops(inner, region, &inside));
-                let previous = block
-                    .iter_mut()
-                    .rfind(|earlier| !rewrite::is_nothing(earlier))
-                    .filter(|earlier| is_in_thread(earlier));
-                if let Some(previous) = previous.filter(|_| is_in_thread(&statement))
-                    && self.try_fuse(previous, &mut statement, false, &|this, variable| {
-                        this.is_live(variable, &live, region)
-                    })
-                {
-                    continue;
-                }
-            }
-            block.push(statement);
+        for (statement, live) in block.iter_mut().zip(lives) {
+            let Some(live) = live else { continue };
+            let inside = live.inside(self.uses(), statement);
+            let mut own = match &statement.kind {
+                StmtKind::Block { variables, .. } => variables.clone(),
+                _ => Vec::new(),
+            };
+            own.retain(|&variable| self.is_work_array(variable));
+            statement.blocks_mut(&mut |inner| self.fuse_thread_loops(inner, &own, region, &inside));
         }
+        self.fuse_levels(block, arrays, region, live);
         self.demote_work_arrays(block);
     }
 
@@ -106,14 +97,10 @@ impl Offloader<'_> {
                 .copied()
                 .filter(|&variable| self.is_work_array(variable))
                 .collect();
-            for array in self.demote(body, candidates.clone()) {
+            for array in self.demote(body, candidates) {
                 variables.retain(|variable| *variable != array);
             }
-            let users = self.element_users(body, variables);
-            for array in candidates {
-                let own = users.get(&array);
-                variables.extend(own.and_then(|own| self.carry_in_scalars(body, array, own)));
-            }
+            self.keep_only_windows(body, variables);
         }
     }
 
@@ -215,18 +202,19 @@ impl Offloader<'_> {
             .collect()
     }
 
+    /// Says whether that leaves a scalar.
+    pub(super) fn remove_dimension(&mut self, array: VarId, dimension: usize) -> bool {
+        let shape = &mut self.program[array].shape;
+        match shape {
+            Shape::Explicit(bounds) if bounds.len() > 1 => _ = bounds.remove(dimension),
+            _ => *shape = Shape::Scalar,
+        }
+        *shape == Shape::Scalar
+    }
+
     fn drop_dimensions(&mut self, block: &mut Block, arrays: &[(VarId, usize)], index: VarId) {
         for &(array, dimension) in arrays {
-            let Shape::Explicit(bounds) = &mut self.program[array].shape else { continue };
-            bounds.remove(dimension);
-            let what = if bounds.is_empty() { "becomes a scalar" } else { "loses a dimension" };
-            if bounds.is_empty() {
-                self.program[array].shape = Shape::Scalar;
-            }
-            let text = format!(
-                "{what}, since each iteration of loop {} uses only its own part",
-                self.name(index)
-            );
+            let text = demotion(self.remove_dimension(array, dimension), &self.name(index));
             self.remark(self.program[array].span, format!("array {}", self.name(array)), text);
         }
         rewrite::edit_expressions(self.program, block, &mut |program, operand, access| {
@@ -244,4 +232,9 @@ impl Offloader<'_> {
             });
         });
     }
+}
+
+pub(super) fn demotion(is_scalar: bool, index: &str) -> String {
+    let what = if is_scalar { "becomes a scalar" } else { "loses a dimension" };
+    format!("{what}, since each iteration of loop {index} uses only its own part")
 }
