@@ -158,7 +158,8 @@ fn a_job_array_verifies_a_batch() {
         ("a.f90", &printing(1)),
         ("b.f90", &printing(2)),
         ("c.f90", "x = (\nend\n"),
-        ("d.f90", &printing(4)),
+        ("d/fortlift.toml", "[run]\nranks = 2\n"),
+        ("d/d.f90", "use mpi\ncall mpi_init(i)\nprint *, 4\ncall mpi_finalize(i)\nend\n"),
     ]);
     let report = folder
         .fortlift("batch verify . --slurm=--time=5 --tasks 2 --format json")

@@ -246,3 +246,41 @@ end
     assert_eq!(said, "  1.0 20.0 30.0 -4.0\n");
     folder.fortlift("verify main.cuf outside.c --device cpu").with_status(0);
 }
+
+/// Each line that the program prints needs a buffer to outlast the call that names it.
+#[test]
+fn mpi_buffers_last_as_long_as_their_requests() {
+    let program = include_str!("programs/mpi_buffers.f90");
+    let expected = "persistent  62.0\noverlap   7.0   2.0\nsections   3.0   4.0\n\
+                    freed  62.0  62.0\nscalar   3.0\n";
+    let included = program.replace("use mpi\n", "include 'mpif.h'\n");
+    let typed = program
+        .replace("use mpi\n", "use mpi_f08\n")
+        .replace("integer, intent(out) :: request", "type(mpi_request) :: request")
+        .replace("integer :: requests", "type(mpi_request) :: requests")
+        .replace(", ierr)", ")");
+    let files = [("module.f90", program), ("included.f90", &included), ("typed.f90", &typed)];
+    let folder = Folder::with(&files);
+    for (file, _) in files {
+        assert_eq!(folder.fortlift(&format!("run {file} -n 2")).with_status(0).stdout, expected);
+    }
+}
+
+#[test]
+fn ranks_need_nothing_from_their_launcher_but_a_number() {
+    // Starts each rank in turn, with an environment as bare as that on a remote node.
+    let launcher = "[ \"$1 $2\" = '--flag -n' ] || exit 9\nranks=$3; shift 3\n\
+        for rank in $(seq 0 $((ranks - 1))); do env -i PATH=\"$PATH\" SLURM_PROCID=$rank \"$@\"; done";
+    let program = "real :: a(3)\ncharacter(9) :: rank\ncall getenv('SLURM_PROCID', rank)\n\
+        n = len_trim(rank)\n!$acc parallel loop\ndo i = 1, 3\na(i) = i * n\nend do\n\
+        print '(a,f4.1)', trim(rank), sum(a)\nend\n";
+    let folder = Folder::with(&[("launch", launcher), ("main.f90", program)]);
+    let call = |verb: &str| {
+        let mut command = common::fortlift(&folder.path(""));
+        command.env("FORTLIFT_MPIRUN", format!("sh '{}' --flag", folder.path("launch").display()));
+        Finished::from(command.args([verb, "main.f90", "-n", "2"]).output().unwrap()).with_status(0)
+    };
+    let ran = call("run");
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("0 6.0\n1 6.0\n", ""));
+    call("verify");
+}

@@ -212,6 +212,7 @@ impl Batch {
                 &bundle,
                 self.programs.run.device,
                 built.min(self.tasks.max(1)),
+                jobs.iter().filter_map(|job| job.config.run.ranks).max().unwrap_or(1),
                 &flags,
             )?;
             for entry in entries.iter_mut().filter(|entry| entry.status == Status::Passed) {

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -13,7 +12,7 @@ use super::summary::{self, Done, Entry};
 use super::{Outcome, print_messages};
 use crate::project::build::{Profile, Runtime};
 use crate::project::device::{Device, launcher};
-use crate::project::{Job, Status, Stopped};
+use crate::project::{Job, Status, Stopped, config};
 use crate::report::{Message, Position};
 use crate::verify::bundle::Bundle;
 use crate::verify::{Ending, Prepared, Watch, files};
@@ -53,7 +52,9 @@ impl Run {
         let executable =
             runtime.link(&translation.files(), profile, &job.link_flags(&translation.program)?)?;
         start(
-            launcher(&executable, &runtime.folder, &job.config.run)?,
+            &executable,
+            &runtime.folder,
+            &job.config.run,
             job.config.run.stdin.as_deref(),
             self.run.device,
         )
@@ -73,11 +74,8 @@ impl Run {
         if let [name] = &names[..] {
             let Prepared { plan, folder, libraries } = program(name)?;
             let stdin = Some(folder.join(files::STDIN)).filter(|path| path.exists());
-            return start(
-                launcher(&folder.join(files::TRANSLATION), &libraries, &plan.run)?,
-                stdin.as_deref(),
-                self.run.device,
-            );
+            let executable = folder.join(files::TRANSLATION);
+            return start(&executable, &libraries, &plan.run, stdin.as_deref(), self.run.device);
         }
         let entries = summary::each(&names, |name| {
             Entry::of(name, 0, || {
@@ -108,11 +106,19 @@ impl Run {
 }
 
 /// Turns this process into the program.
-fn start(mut command: Command, stdin: Option<&Path>, device: Device) -> Result<Outcome> {
+fn start(
+    executable: &Path,
+    libraries: &Path,
+    run: &config::Run,
+    stdin: Option<&Path>,
+    device: Device,
+) -> Result<Outcome> {
+    let variables = [("FORTLIFT_DEVICE", device.word().as_ref())];
+    let mut command = launcher(executable, libraries, run, &variables)?;
     if let Some(path) = stdin {
         command.stdin(File::open(path).with_context(|| format!("cannot read {}", path.display()))?);
     }
-    let error = command.env("FORTLIFT_DEVICE", device.word()).exec();
+    let error = command.exec();
     Err(Stopped::missing(format!("cannot run `{}`: {error}", command.get_program().display()))
         .into())
 }

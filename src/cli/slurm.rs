@@ -18,6 +18,8 @@ use crate::project::{Stopped, tools, write};
 struct Script<'a> {
     device: &'a str,
     tasks: usize,
+    /// `mpirun` starts no more ranks than the job has Slurm tasks.
+    ranks: u32,
 }
 
 /// What the tasks reported.
@@ -39,12 +41,18 @@ impl Results {
 }
 
 /// Submits the array and waits for it.
-pub fn verify(bundle: &Path, device: Device, tasks: usize, flags: &[String]) -> Result<Results> {
+pub fn verify(
+    bundle: &Path,
+    device: Device,
+    tasks: usize,
+    ranks: u32,
+    flags: &[String],
+) -> Result<Results> {
     #[derive(Deserialize)]
     struct Report {
         programs: Vec<Entry>,
     }
-    write(&bundle.join("job.sh"), Script { device: device.word(), tasks }.render()? + "\n")?;
+    write(&bundle.join("job.sh"), Script { device: device.word(), tasks, ranks }.render()? + "\n")?;
     let mut sbatch = Command::new("sbatch");
     sbatch.current_dir(bundle).args(flags).args(["--wait", "job.sh"]);
     // It also fails when one task does, which leaves the results of the others good.

@@ -1,9 +1,13 @@
 //! Starting a translated program on a device.
 
+use std::env;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::build::add_library_path;
@@ -47,18 +51,38 @@ impl Device {
     }
 }
 
-/// The command that starts `executable`, whose shared libraries are in `libraries`.
-pub fn launcher(executable: &Path, libraries: &Path, run: &Run) -> Result<Command> {
-    let executable = std::path::absolute(executable)?;
-    let mut command = match run.ranks {
-        None => Command::new(executable),
-        Some(ranks) => {
-            let mut command = tools::mpirun();
-            command.arg("-n").arg(ranks.to_string()).arg(executable);
-            command
-        }
-    };
-    command.args(&run.arguments);
-    add_library_path(&mut command, libraries)?;
-    Ok(command)
+/// Only rank 0 records its regions. Slurm's variable comes last, as an `mpirun` inside a job hands
+/// the job's own value to every rank.
+const ONE_TRACE: &str = "[ \"${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${PALS_RANKID:-\
+    ${SLURM_PROCID:-0}}}}}\" = 0 ] || unset FORTLIFT_TRACE";
+
+/// The command that starts `executable` with these environment variables. Its shared libraries are
+/// in `libraries`.
+pub fn launcher(
+    executable: &Path,
+    libraries: &Path,
+    run: &Run,
+    variables: &[(&str, &OsStr)],
+) -> Result<Command> {
+    let mut program = Command::new(std::path::absolute(executable)?);
+    program.args(&run.arguments).envs(variables.iter().copied());
+    add_library_path(&mut program, libraries)?;
+    Ok(match run.ranks {
+        None => program,
+        Some(ranks) => on_ranks(&program, ranks),
+    })
+}
+
+/// Open MPI gives ranks on other nodes none of its environment, so a shell sets theirs.
+fn on_ranks(program: &Command, ranks: impl ToString) -> Command {
+    let inherited = env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"FORTLIFT_"));
+    let own = program.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
+    let settings = inherited.chain(own).map(|(name, value)| {
+        shell_words::quote(&format!("{}={}", name.display(), value.display())).into_owned()
+    });
+    let script = format!("export {}; {ONE_TRACE}; exec \"$0\" \"$@\"", settings.format(" "));
+    let mut command = tools::mpirun();
+    command.args(["-n", &ranks.to_string(), "sh", "-c", &script]);
+    command.arg(program.get_program()).args(program.get_args());
+    command
 }

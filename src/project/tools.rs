@@ -1,6 +1,7 @@
 //! Running the compilers and other programs that fortlift relies on.
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
@@ -36,8 +37,18 @@ pub fn mpifort() -> Command {
     chosen("FORTLIFT_MPIFORT", "mpifort")
 }
 
+/// A launcher often needs flags, as in `srun --mpi=pmix`.
 pub fn mpirun() -> Command {
-    chosen("FORTLIFT_MPIRUN", "mpirun")
+    let command = chosen("FORTLIFT_MPIRUN", "mpirun");
+    let line = command.get_program();
+    match shell_words::split(&line.to_string_lossy()).as_deref() {
+        Ok([program, flags @ ..]) if !Path::new(line).exists() => {
+            let mut command = Command::new(program);
+            command.args(flags);
+            command
+        }
+        _ => command,
+    }
 }
 
 /// Runs a tool to its end. The inner result holds its stdout, or its stderr if it failed.

@@ -1,6 +1,7 @@
 //! Runs one side in a scratch folder of its own.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use rustix::process::{Pid, Signal, kill_process};
 use wait_timeout::ChildExt;
 
 use super::inputs::copy_tree;
@@ -18,6 +20,7 @@ use crate::project::device::launcher;
 use crate::project::{Stopped, create_folder, read};
 
 const DEFAULT_TIMEOUT: u64 = 300;
+const GRACE: Duration = Duration::from_secs(5);
 const MAX_GIBIBYTES: u64 = 4;
 
 /// All that one run did.
@@ -116,22 +119,29 @@ impl Prepared {
         if inputs.exists() {
             copy_tree(&inputs, &at("work"))?;
         }
-        let mut command = launcher(&self.folder.join(name), &self.libraries, &self.plan.run)?;
+        let cache = std::path::absolute(fortlift_rt::device::cache_folder())?;
+        let [trace, asked, findings] = ["trace", "asked", "findings"].map(at);
+        let mut settings: Vec<(&str, &OsStr)> = vec![
+            ("FORTLIFT_CACHE", cache.as_ref()),
+            ("FORTLIFT_SEED", "1".as_ref()),
+            // Otherwise `mpi_abort` or a crash would lose the end of the reference's output.
+            ("GFORTRAN_UNBUFFERED_PRECONNECTED", "y".as_ref()),
+        ];
+        settings.extend(variables.iter().map(|(name, value)| (*name, value.as_ref())));
+        if watch >= Watch::Values {
+            settings
+                .extend([("FORTLIFT_TRACE", trace.as_ref()), ("FORTLIFT_ASKED", asked.as_ref())]);
+        }
+        if watch == Watch::Everything {
+            settings.push(("FORTLIFT_CHECK", findings.as_ref()));
+        }
+        let mut command =
+            launcher(&self.folder.join(name), &self.libraries, &self.plan.run, &settings)?;
         command
             .current_dir(working_folder)
             .stdout(File::create(at("stdout"))?)
             .stderr(File::create(at("stderr"))?);
         command.stdin(if stdin.exists() { File::open(stdin)?.into() } else { Stdio::null() });
-        command.env("FORTLIFT_CACHE", std::path::absolute(fortlift_rt::device::cache_folder())?);
-        command.env("FORTLIFT_SEED", "1").envs(variables.iter().copied());
-        // Otherwise `mpi_abort` or a crash would lose the end of the reference's output.
-        command.env("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
-        if watch >= Watch::Values {
-            command.env("FORTLIFT_TRACE", at("trace")).env("FORTLIFT_ASKED", at("asked"));
-        }
-        if watch == Watch::Everything {
-            command.env("FORTLIFT_CHECK", at("findings"));
-        }
         let started = Instant::now();
         let mut child = command.spawn().map_err(|error| {
             Stopped::missing(format!("cannot run `{}`: {error}", command.get_program().display()))
@@ -148,9 +158,9 @@ impl Prepared {
             stdout: read(&at("stdout"))?,
             stderr: text("stderr"),
             files: contents(&at("work"))?,
-            trace: Trace::read(&at("trace")),
+            trace: Trace::read(&trace),
             findings: text("findings"),
-            asked: at("asked").exists(),
+            asked: asked.exists(),
         })
     }
 }
@@ -171,7 +181,11 @@ fn wait(child: &mut Child, folder: &Path, seconds: u64) -> Result<Ending> {
             break;
         }
     }
-    child.kill()?;
+    // A launcher stops its ranks only if it is asked to end.
+    kill_process(Pid::from_child(child), Signal::TERM)?;
+    if child.wait_timeout(GRACE)?.is_none() {
+        child.kill()?;
+    }
     child.wait()?;
     Ok(ending)
 }

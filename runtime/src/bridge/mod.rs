@@ -3,6 +3,7 @@
 //! The generated `src/foreign.rs` is the only user.
 
 mod descriptors;
+pub mod launcher;
 mod mpi;
 
 use std::any::Any;
@@ -13,6 +14,7 @@ use crate::failure::{self, SourceFile, fail};
 use crate::memory::{Data, Dim, Element, Place, Text};
 use crate::{device, io};
 use descriptors::{Gfortran, Standard};
+pub use mpi::is_non_blocking;
 use mpi::{Role, Transfer};
 
 pub type Address = *mut u8;
@@ -77,26 +79,46 @@ impl Call {
     ) -> Place {
         let mut place = data.place();
         if !place.base.is_null() {
-            let is_lasting = matches!(self.mpi, Some(Role::Send | Role::Start | Role::Persistent));
-            if is_lasting && device::is_staged(&place) {
-                if self.mpi == Some(Role::Persistent) {
-                    fail("device data in a persistent request is not supported");
-                }
-                let transfer = Transfer::new(place, is_written && self.mpi == Some(Role::Start));
-                place = transfer.buffer.clone();
-                self.transfers.push(transfer);
-            } else if is_usable(&place) {
-                place = if is_written { place.for_writing() } else { place.for_reading() };
-            } else {
-                let copy = place.duplicate();
-                self.packed.extend(is_written.then(|| (copy.clone(), place)));
-                place = copy;
-            }
+            let is_usable = is_usable(&place);
+            place = self.lend(place, is_written, is_usable);
         }
-        if self.mpi == Some(Role::Completion(self.arguments.len())) {
+        let requests_at = match self.mpi {
+            Some(Role::Completion(position)) => Some(position),
+            Some(Role::Status | Role::Free) => Some(0),
+            _ => None,
+        };
+        if requests_at == Some(self.arguments.len()) {
             self.requests = mpi::requests(&place);
         }
         self.arguments.push(place.clone());
+        place
+    }
+
+    #[track_caller]
+    fn lend(&mut self, place: Place, is_written: bool, is_usable: bool) -> Place {
+        let is_pending = matches!(self.mpi, Some(Role::Send | Role::Start));
+        let is_staged = self.mpi.is_some() && device::is_staged(&place);
+        if self.mpi == Some(Role::Lasting) && (is_staged || !is_usable) {
+            let what = if is_staged { "data inside `host_data`" } else { "a section with gaps" };
+            fail(format_args!("{what} is not supported in a persistent request or a window"));
+        }
+        if is_pending && (is_staged || !is_usable) {
+            let is_received = is_written && self.mpi == Some(Role::Start);
+            let (transfer, copy) = Transfer::copied(place, is_received, is_staged);
+            self.transfers.push(transfer);
+            return copy;
+        }
+        if !is_usable {
+            let copy = place.duplicate();
+            self.packed.extend(is_written.then(|| (copy.clone(), place)));
+            return copy;
+        }
+        let place = if is_written { place.for_writing() } else { place.for_reading() };
+        match self.mpi {
+            Some(Role::Send | Role::Start) => self.transfers.extend(Transfer::in_place(&place)),
+            Some(Role::Lasting | Role::Address) if !is_staged => mpi::expose(&place),
+            _ => {}
+        }
         place
     }
 
@@ -154,10 +176,7 @@ impl Drop for Call {
             mpi::started(&self.arguments, std::mem::take(&mut self.transfers));
         }
         match self.mpi {
-            Some(Role::Completion(position)) if !self.requests.is_empty() => {
-                mpi::deliver_completed(&self.requests, &self.arguments[position]);
-            }
-            Some(_) => {}
+            Some(role) => mpi::returned(role, &self.requests, &self.arguments),
             None => MAY_HAVE_PRINTED.set(true),
         }
     }

@@ -26,11 +26,8 @@ struct Recorder {
     written: usize,
 }
 
-/// Only the first MPI rank records.
 fn open() -> Option<Recorder> {
-    let rank = ["OMPI_COMM_WORLD_RANK", "PMI_RANK"].into_iter().find_map(std::env::var_os);
-    let path =
-        std::env::var_os("FORTLIFT_TRACE").filter(|_| rank.is_none_or(|rank| rank == "0"))?;
+    let path = std::env::var_os("FORTLIFT_TRACE")?;
     Some(Recorder { file: File::create(path).ok()?, calls: FxHashMap::default(), written: 0 })
 }
 

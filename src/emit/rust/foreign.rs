@@ -26,6 +26,10 @@ impl Printer<'_> {
     /// A bridge takes values by value, and everything else as untyped data.
     pub fn foreign_call(&mut self, id: ProcId, actuals: &[Option<Expr>]) -> String {
         let program = self.program;
+        let is_read_later = matches!(&program[id].kind,
+            ProcedureKind::Foreign(symbol) if fortlift_rt::bridge::is_non_blocking(symbol));
+        let is_buffer =
+            |dummy: &Variable| dummy.ty == Type::Any || dummy.attributes.intent.is_none();
         let argument = |(position, &dummy): (usize, &VarId)| {
             let dummy = &program[dummy];
             match (actuals.get(position).and_then(Option::as_ref), dummy.ty) {
@@ -42,6 +46,16 @@ impl Printer<'_> {
                 }
                 (Some(actual), Type::Character) if dummy.attributes.value => self.reference(actual),
                 (Some(actual), _) if dummy.attributes.value => self.value(actual),
+                // A Rust temporary would be gone before the library reads it.
+                (Some(actual), _)
+                    if position == 0
+                        && is_read_later
+                        && is_buffer(dummy)
+                        && self.is_fleeting(actual) =>
+                {
+                    let element = self.element_type(actual.ty);
+                    format!("&Array::<{element}, 1>::of(&[{}])", self.value(actual))
+                }
                 (Some(actual), _) if dummy.shape == Shape::AnyRank => self.readable_data(actual),
                 (Some(actual), _) => {
                     self.untyped_actual(actual, dummy.attributes.intent != Some(Intent::In))
@@ -50,6 +64,11 @@ impl Printer<'_> {
         };
         let arguments = program[id].dummies.iter().enumerate().map(argument).join(", ");
         format!("{}({arguments})", self.item(Item::Procedure(id)))
+    }
+
+    /// Whether it is a number with no storage of its own.
+    fn is_fleeting(&mut self, actual: &Expr) -> bool {
+        actual.rank == 0 && is_plain(actual.ty) && !self.is_in_memory(actual)
     }
 
     /// An argument of an indirect call, for the bridge to an outside procedure.

@@ -110,8 +110,7 @@ void fortlift_trace_value(int point, int is_after, const CFI_cdesc_t *value) {
   static FILE *file;
   static int64_t *calls, points, written;
   const char *path = getenv("FORTLIFT_TRACE");
-  const char *rank = getenv("OMPI_COMM_WORLD_RANK") ?: getenv("PMI_RANK") ?: "0";
-  if (!path || strcmp(rank, "0") || (!file && !(file = fopen(path, "w")))) return;
+  if (!path || (!file && !(file = fopen(path, "w")))) return;
   for (; points <= point; ++points) calls = realloc(calls, (points + 1) * sizeof *calls), calls[points] = 0;
   int64_t call = calls[point] += !is_after, count = 1;
   if ((call > FIRST_CALLS && written >= FIRST_BYTES && call & (call - 1)) || written > MAX_BYTES) return;
