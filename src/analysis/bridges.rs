@@ -1,6 +1,6 @@
 //! What can cross between translated code and outside code.
 
-use super::has_descriptors;
+use super::{calls_of, has_descriptors};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 
@@ -91,16 +91,7 @@ pub fn check_bridges(program: &Program) -> Vec<Diagnostic> {
                     );
                 }
             };
-            if let StmtKind::Call(call) = &statement.kind {
-                check(call);
-            }
-            statement.operands(&mut |operand, access| {
-                operand.walk(access, &mut |expr, _| {
-                    if let ExprKind::Call(call) = &expr.kind {
-                        check(call);
-                    }
-                });
-            });
+            calls_of(statement, &mut check);
         });
     }
     found

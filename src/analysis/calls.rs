@@ -6,24 +6,31 @@ use crate::ir::*;
 
 /// Every call of a subroutine, function or kernel in a block.
 pub fn walk_calls(block: &[Stmt], visit: &mut dyn FnMut(&Call)) {
-    walk_statements(block, &mut |statement| {
-        statement.operands(&mut |operand, access| {
-            operand.walk(access, &mut |expr, _| {
-                if let ExprKind::Call(call) = &expr.kind {
-                    visit(call);
-                }
-            });
-        });
-        match &statement.kind {
-            StmtKind::Call(call) => visit(call),
-            StmtKind::Device(device) => {
-                if let DeviceStmt::Chevron { call, .. } = &**device {
-                    visit(call);
-                }
+    walk_statements(block, &mut |statement| calls_of(statement, visit));
+}
+
+/// The calls of one statement itself.
+pub fn calls_of(statement: &Stmt, visit: &mut dyn FnMut(&Call)) {
+    statement.operands(&mut |operand, _| {
+        operand.walk_branches(&mut |expr| {
+            if let ExprKind::Call(call) = &expr.kind {
+                visit(call);
             }
-            _ => {}
-        }
+        });
     });
+    call_statement(statement).into_iter().for_each(visit);
+}
+
+/// The call that a statement is.
+pub(super) fn call_statement(statement: &Stmt) -> Option<&Call> {
+    match &statement.kind {
+        StmtKind::Call(call) => Some(call),
+        StmtKind::Device(device) => match &**device {
+            DeviceStmt::Chevron { call, .. } => Some(call),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 /// The procedures that may run on a device: CUDA Fortran's, and all that they or a compute

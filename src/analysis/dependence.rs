@@ -1,5 +1,7 @@
 //! Whether two iterations of a loop may touch the same element.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use super::{Flow, StorageFacts, Uses, Variables, goes_through_pointer, is_plain_scalar};
@@ -15,19 +17,43 @@ pub struct Affine {
 
 impl Affine {
     pub fn of(program: &Program, expr: &Expr) -> Self {
+        let Sum { terms, constant } = Sum::of(program, expr);
+        let terms = terms.into_iter().map(|(term, factor)| (term.clone(), factor)).collect();
+        Self { terms, constant }
+    }
+
+    /// `a - b`, if that is a constant.
+    pub fn distance(program: &Program, a: &Expr, b: &Expr) -> Option<i64> {
+        let mut sum = Sum::of(program, a);
+        sum.add(program, b, -1);
+        sum.terms.is_empty().then_some(sum.constant)
+    }
+
+    pub fn coefficient(&self, variable: VarId) -> i64 {
+        coefficient(self.terms.iter().map(|(term, factor)| (term, *factor)), variable)
+    }
+}
+
+fn coefficient<'e>(terms: impl IntoIterator<Item = (&'e Expr, i64)>, variable: VarId) -> i64 {
+    let is_it = |(term, _): &(&Expr, i64)| term.kind == ExprKind::Variable(variable);
+    terms.into_iter().find(is_it).map_or(0, |(_, factor)| factor)
+}
+
+/// An `Affine` that borrows its terms.
+#[derive(Default)]
+struct Sum<'e> {
+    terms: Vec<(&'e Expr, i64)>,
+    constant: i64,
+}
+
+impl<'e> Sum<'e> {
+    fn of(program: &Program, expr: &'e Expr) -> Self {
         let mut sum = Self::default();
         sum.add(program, expr, 1);
         sum
     }
 
-    /// `a - b`, if that is a constant.
-    pub fn distance(program: &Program, a: &Expr, b: &Expr) -> Option<i64> {
-        let mut sum = Self::of(program, a);
-        sum.add(program, b, -1);
-        sum.terms.is_empty().then_some(sum.constant)
-    }
-
-    fn add(&mut self, program: &Program, expr: &Expr, factor: i64) {
+    fn add(&mut self, program: &Program, expr: &'e Expr, factor: i64) {
         if let Some(value) = program.constant_integer(expr) {
             self.constant = self.constant.wrapping_add(value.wrapping_mul(factor));
             return;
@@ -57,18 +83,11 @@ impl Affine {
             }
             _ => {}
         }
-        match self.terms.iter_mut().find(|(term, _)| term == expr) {
+        match self.terms.iter_mut().find(|(term, _)| *term == expr) {
             Some((_, total)) => *total = total.wrapping_add(factor),
-            None => self.terms.push((expr.clone(), factor)),
+            None => self.terms.push((expr, factor)),
         }
         self.terms.retain(|(_, total)| *total != 0);
-    }
-
-    pub fn coefficient(&self, variable: VarId) -> i64 {
-        self.terms
-            .iter()
-            .find(|(term, _)| term.kind == ExprKind::Variable(variable))
-            .map_or(0, |(_, factor)| *factor)
     }
 }
 
@@ -93,12 +112,39 @@ pub struct References {
     /// Variables that the block writes or declares.
     pub varying: Variables,
     pub declared: Variables,
+    /// `contiguity` for every index, once that is asked.
+    gains: OnceCell<FxHashMap<VarId, u64>>,
 }
+
+/// How many statements may store to each variable. A loop's index counts as two.
+type Stores = FxHashMap<VarId, u32>;
 
 impl References {
     pub fn of(uses: Uses, block: &[Stmt]) -> Self {
+        let (references, mut stores) = Self::outline(uses, block);
+        stores.retain(|&variable, count| {
+            let Variable { ty, shape, .. } = &uses.program[variable];
+            *count == 1 && matches!((ty, shape), (Type::Integer(_), Shape::Scalar))
+        });
+        if !stores.is_empty() {
+            let exposed = Flow::of(uses, block).exposed;
+            stores.retain(|variable, _| !exposed.contains(variable));
+        }
+        let mut collector =
+            Collector { uses, once: stores, values: FxHashMap::default(), all: Vec::new() };
+        collector.block(block, 0, false);
+        Self { all: collector.all, ..references }
+    }
+
+    /// A block's `varying` alone.
+    pub fn varying(uses: Uses, block: &[Stmt]) -> Variables {
+        Self::outline(uses, block).0.varying
+    }
+
+    /// Everything but the references themselves.
+    fn outline(uses: Uses, block: &[Stmt]) -> (Self, Stores) {
         let mut references = Self::default();
-        let mut stores: FxHashMap<VarId, u32> = FxHashMap::default();
+        let mut stores = Stores::default();
         walk_statements(block, &mut |statement| {
             uses.in_statement(statement, &mut |designator, access| {
                 if uses.usage(access) == Usage::Written || uses.writes_through(designator, access) {
@@ -122,12 +168,7 @@ impl References {
             }
         });
         references.varying = stores.keys().chain(&references.declared).copied().collect();
-        let exposed = Flow::of(uses, block).exposed;
-        stores.retain(|variable, count| *count == 1 && !exposed.contains(variable));
-        let mut collector =
-            Collector { uses, once: stores, values: FxHashMap::default(), all: Vec::new() };
-        collector.block(block, 0, false);
-        Self { all: collector.all, ..references }
+        (references, stores)
     }
 
     /// Those to memory that outlives the block.
@@ -140,7 +181,7 @@ impl References {
 
 struct Collector<'a> {
     uses: Uses<'a>,
-    once: FxHashMap<VarId, u32>,
+    once: Stores,
     values: FxHashMap<VarId, Expr>,
     all: Vec<Reference>,
 }
@@ -223,16 +264,17 @@ pub struct Carrier<'a> {
     pub varying: &'a Variables,
 }
 
+fn as_index(subscript: &Subscript) -> Option<&Expr> {
+    if let Subscript::Index(index) = subscript { Some(index) } else { None }
+}
+
 /// The subscripts of a designator from its root on. `None` stands for a range.
 fn subscripts(designator: &Expr) -> Vec<(Option<VarId>, Vec<Option<&Expr>>)> {
     let mut parts = designator.parent().map_or_else(Vec::new, subscripts);
     match (&designator.kind, parts.last_mut()) {
         (ExprKind::Element(_, indices), Some(last)) => last.1 = indices.iter().map(Some).collect(),
         (ExprKind::Section(_, all), Some(last)) => {
-            last.1 = all
-                .iter()
-                .map(|one| if let Subscript::Index(index) = one { Some(index) } else { None })
-                .collect();
+            last.1 = all.iter().map(as_index).collect();
         }
         _ => parts.push((designator.whole(), Vec::new())),
     }
@@ -310,8 +352,8 @@ impl Carrier<'_> {
 
     fn along(&self, first: &Expr, second: &Expr) -> Distance {
         let (program, index) = (self.program, self.range.index);
-        let form = Affine::of(program, first);
-        let is_simple = |(term, _): &(Expr, i64)| {
+        let form = Sum::of(program, first);
+        let is_simple = |(term, _): &(&Expr, i64)| {
             term.kind == ExprKind::Variable(index) || !term.mentions(index) && !self.varies(term)
         };
         let Some(gap) =
@@ -328,7 +370,7 @@ impl Carrier<'_> {
             .as_ref()
             .map_or(Some(1), |step| program.constant_integer(step))
             .filter(|step| *step != 0);
-        match form.coefficient(index) {
+        match coefficient(form.terms, index) {
             0 if gap == 0 => Distance::Unknown,
             0 => Distance::Never,
             scale if gap % (scale * step.unwrap_or(1)) != 0 => Distance::Never,
@@ -364,12 +406,35 @@ impl Carrier<'_> {
         is_allowed: impl Fn(i64) -> bool,
     ) -> Option<(&'r Reference, &'r Reference)> {
         let (first, second) = (distinct(first), distinct(second));
-        let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (*a, *b)));
-        pairs.into_iter().find(|(a, b)| match self.distance(a, b) {
-            Distance::Never => false,
-            Distance::Exactly(distance) => !is_allowed(distance),
-            Distance::Unknown => true,
+        let anchors: Vec<_> = second.iter().map(|b| self.anchor(b)).collect();
+        first.into_iter().find_map(|a| {
+            let (root, own) = if is_allowed(0) { self.anchor(a) } else { (None, 0) };
+            let mut others = second.iter().zip(&anchors);
+            let (b, _) = others.find(|&(b, &(other, theirs))| {
+                (root != other || own & theirs == 0)
+                    && match self.distance(a, b) {
+                        Distance::Never => false,
+                        Distance::Exactly(distance) => !is_allowed(distance),
+                        Distance::Unknown => true,
+                    }
+            })?;
+            Some((a, *b))
         })
+    }
+
+    /// For an element of a variable, a bit for each subscript that is just the index. Two with such
+    /// a bit in common can meet only within an iteration, which settles most pairs at once.
+    fn anchor(&self, reference: &Reference) -> (Option<VarId>, u32) {
+        match &reference.designator.kind {
+            ExprKind::Element(array, indices) if array.is_leaf() && !reference.is_open => {
+                let is_index = |one: &Expr| one.kind == ExprKind::Variable(self.range.index);
+                (
+                    array.root(),
+                    indices.iter().fold(0, |bits, one| 2 * bits + u32::from(is_index(one))),
+                )
+            }
+            _ => (None, 0),
+        }
     }
 }
 
@@ -390,26 +455,47 @@ fn distinct<'r>(references: &[&'r Reference]) -> Vec<&'r Reference> {
 /// How much a block's memory traffic gains if consecutive threads take consecutive values of
 /// `index`.
 pub fn contiguity(program: &Program, references: &References, index: VarId) -> u64 {
-    let gain = |reference: &Reference| {
-        let parts = subscripts(&reference.designator);
-        let indices = &parts.iter().rfind(|(_, indices)| !indices.is_empty())?.1;
-        let is_constant = |index: &&Option<&Expr>| {
-            index.is_some_and(|index| program.constant_integer(index).is_some())
-        };
-        let skipped = indices.iter().take_while(is_constant).count();
-        let first = (*indices.get(skipped)?)?;
-        let quality = match Affine::of(program, first).coefficient(index).abs() {
-            1 if skipped == 0 => 8,
-            1..=4 => 4,
-            0 if first.mentions(index) => 1,
-            _ => return None,
-        };
-        Some(quality << u32::from(reference.is_write) << (2 * reference.depth.min(8)))
-    };
+    references.gains.get_or_init(|| gains(program, references)).get(&index).copied().unwrap_or(0)
+}
+
+fn gains(program: &Program, references: &References) -> FxHashMap<VarId, u64> {
     let is_work_array = |reference: &&Reference| {
         reference.designator.root().is_some_and(|root| {
             references.declared.contains(&root) && program[root].storage != Storage::Alias
         })
     };
-    references.all.iter().filter(|reference| !is_work_array(reference)).filter_map(gain).sum()
+    let (mut gains, mut indices) = (FxHashMap::default(), Vec::new());
+    for reference in references.all.iter().filter(|reference| !is_work_array(reference)) {
+        let Some((skipped, first)) = first_moving(program, &reference.designator) else { continue };
+        first.walk(Access::Read, &mut |part, _| match part.kind {
+            ExprKind::Variable(index) if !indices.contains(&index) => indices.push(index),
+            _ => {}
+        });
+        let form = Sum::of(program, first);
+        for index in indices.drain(..) {
+            let quality: u64 = match coefficient(form.terms.iter().copied(), index).abs() {
+                1 if skipped == 0 => 8,
+                1..=4 => 4,
+                0 => 1,
+                _ => 0,
+            };
+            *gains.entry(index).or_default() +=
+                quality << u32::from(reference.is_write) << (2 * reference.depth.min(8));
+        }
+    }
+    gains
+}
+
+/// Of the last subscripts of a designator, the first that is not constant, unless it is a range.
+fn first_moving<'e>(program: &Program, designator: &'e Expr) -> Option<(usize, &'e Expr)> {
+    let moves = |index: &Expr| program.constant_integer(index).is_none();
+    match &designator.kind {
+        ExprKind::Element(_, indices) => indices.iter().enumerate().find(|(_, index)| moves(index)),
+        ExprKind::Section(_, all) => {
+            let mut indices = all.iter().map(as_index).enumerate();
+            let (skipped, first) = indices.find(|(_, index)| index.is_none_or(moves))?;
+            Some((skipped, first?))
+        }
+        _ => first_moving(program, designator.parent()?),
+    }
 }

@@ -1,59 +1,103 @@
 //! What procedures do to variables, followed through calls.
 
 use std::collections::BTreeSet;
-use std::hash::Hash;
+use std::marker::PhantomData;
 
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
+use la_arena::{Arena, Idx};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::calls::call_statement;
 use super::walk_calls;
 use crate::ir::*;
 
 /// The library modules whose procedures never touch a device.
 const HOST_LIBRARIES: [&str; 4] = ["iso_", "ieee_", "omp_", "extensions"];
 
-#[derive(Default)]
 pub struct Effects {
-    written: Spread<VarId>,
-    addressed: Spread<VarId>,
-    mapped: Spread<VarId>,
-    launches: Spread<ProcId>,
-    rebinds: Spread<ProcId>,
+    written: Spread<Variable>,
+    addressed: Spread<Variable>,
+    mapped: Spread<Variable>,
+    launches: Spread<Procedure>,
+    rebinds: Spread<Procedure>,
     indirect: FxHashSet<ProcId>,
     /// Variables that are given to `loc`, and pointers that are aimed at a bare address.
     pub(super) untyped: FxHashSet<VarId>,
     nonlocals: FxHashMap<ProcId, Vec<VarId>>,
+    /// Whether any variable has a CUDA Fortran memory attribute.
+    has_spaces: bool,
+}
+
+/// Actual arguments, each with its callee and its dummy.
+type Passed = Vec<(VarId, ProcId, VarId)>;
+
+/// A set of handles, of which a program has many and a set holds a good part.
+struct Handles<T>(FixedBitSet, PhantomData<T>);
+
+fn number<T>(id: Idx<T>) -> usize {
+    id.into_raw().into_u32() as usize
+}
+
+impl<T> Handles<T> {
+    fn insert(&mut self, id: Idx<T>) {
+        self.0.insert(number(id));
+    }
+
+    fn extend(&mut self, ids: impl IntoIterator<Item = Idx<T>>) {
+        self.0.extend(ids.into_iter().map(number));
+    }
+
+    fn contains(&self, id: Idx<T>) -> bool {
+        self.0.contains(number(id))
+    }
 }
 
 /// A property that spreads along edges.
 struct Spread<T> {
-    holds: FxHashSet<T>,
-    implies: FxHashMap<T, Vec<T>>,
+    holds: Handles<T>,
+    implies: Vec<(usize, usize)>,
 }
 
-impl<T> Default for Spread<T> {
-    fn default() -> Self {
-        Self { holds: FxHashSet::default(), implies: FxHashMap::default() }
+impl<T> Spread<T> {
+    fn over(all: &Arena<T>) -> Self {
+        let holds = Handles(FixedBitSet::with_capacity(all.len()), PhantomData);
+        Self { holds, implies: Vec::new() }
     }
-}
 
-impl<T: Copy + Eq + Hash> Spread<T> {
-    fn link(&mut self, from: T, to: T) {
-        self.implies.entry(from).or_default().push(to);
+    fn link(&mut self, from: Idx<T>, to: Idx<T>) {
+        self.implies.push((number(from), number(to)));
     }
 
     fn settle(&mut self) {
-        let mut pending: Vec<T> = self.holds.iter().copied().collect();
+        let (holds, mut edges) = (&mut self.holds.0, std::mem::take(&mut self.implies));
+        edges.retain(|&(_, to)| !holds.contains(to));
+        edges.sort_unstable();
+        let mut pending: Vec<_> =
+            edges.iter().map(|edge| edge.0).filter(|&from| holds.contains(from)).dedup().collect();
         while let Some(from) = pending.pop() {
-            let next = self.implies.get(&from).into_iter().flatten();
-            pending.extend(next.filter(|&&to| self.holds.insert(to)));
+            let own = &edges[edges.partition_point(|edge| edge.0 < from)..];
+            let next = own.iter().take_while(|edge| edge.0 == from).map(|edge| edge.1);
+            pending.extend(next.filter(|&to| !holds.put(to)));
         }
     }
 }
 
 impl Effects {
     pub fn of(program: &Program) -> Self {
-        let mut effects = Self::default();
+        let mut effects = Self {
+            written: Spread::over(&program.variables),
+            addressed: Spread::over(&program.variables),
+            mapped: Spread::over(&program.variables),
+            launches: Spread::over(&program.procedures),
+            rebinds: Spread::over(&program.procedures),
+            indirect: FxHashSet::default(),
+            untyped: FxHashSet::default(),
+            nonlocals: nonlocals(program),
+            has_spaces: false,
+        };
         for (id, variable) in program.variables.iter() {
+            effects.has_spaces |= variable.space != Space::Host;
             if !matches!(variable.space, Space::Host | Space::Pinned) {
                 effects.mapped.holds.insert(id);
             }
@@ -83,26 +127,25 @@ impl Effects {
             }
         }
         effects.mapped.settle();
-        effects.addressed.holds.extend(&effects.mapped.holds);
+        effects.addressed.holds.0.union_with(&effects.mapped.holds.0);
         effects.addressed.settle();
         effects.written.settle();
-        effects.nonlocals = nonlocals(program);
         effects
     }
 
     /// Whether any statement may change the variable, itself or through an argument or alias.
     pub fn is_written(&self, variable: VarId) -> bool {
-        self.written.holds.contains(&variable)
+        self.written.holds.contains(variable)
     }
 
     /// Whether a pointer or a device may refer to the variable, so that it needs an allocation.
     pub fn is_addressed(&self, variable: VarId) -> bool {
-        self.addressed.holds.contains(&variable)
+        self.addressed.holds.contains(variable)
     }
 
     /// Whether the variable may have a device copy that outlives one region.
     pub fn is_mapped(&self, variable: VarId) -> bool {
-        self.mapped.holds.contains(&variable)
+        self.mapped.holds.contains(variable)
     }
 
     /// Whether the procedure may be called through a binding, a dummy or a pointer.
@@ -117,21 +160,15 @@ impl Effects {
 
     /// Whether a call may launch a kernel or move data.
     pub fn may_launch(&self, procedure: ProcId) -> bool {
-        self.launches.holds.contains(&procedure)
+        self.launches.holds.contains(procedure)
     }
 
     /// Whether a call may allocate, free or re-point anything that the caller can see.
     pub fn may_rebind(&self, procedure: ProcId) -> bool {
-        self.rebinds.holds.contains(&procedure)
+        self.rebinds.holds.contains(procedure)
     }
 
-    fn scan(
-        &mut self,
-        program: &Program,
-        id: ProcId,
-        procedure: &Procedure,
-        passed: &mut Vec<(VarId, ProcId, VarId)>,
-    ) {
+    fn scan(&mut self, program: &Program, id: ProcId, procedure: &Procedure, passed: &mut Passed) {
         let library = &program[procedure.module].name;
         let is_host_library = HOST_LIBRARIES.iter().any(|prefix| library.starts_with(prefix));
         let is_opaque = match procedure.kind {
@@ -160,18 +197,11 @@ impl Effects {
         }
 
         for block in [&procedure.initialise, &procedure.body] {
-            walk_statements(block, &mut |statement| self.statement(program, id, statement));
-            walk_calls(block, &mut |call| self.call(program, id, call, passed));
+            walk_statements(block, &mut |statement| self.statement(program, id, statement, passed));
         }
     }
 
-    fn call(
-        &mut self,
-        program: &Program,
-        caller: ProcId,
-        call: &Call,
-        passed: &mut Vec<(VarId, ProcId, VarId)>,
-    ) {
+    fn call(&mut self, program: &Program, caller: ProcId, call: &Call, passed: &mut Passed) {
         let callee = program.interface(&call.callee);
         let is_direct = matches!(call.callee, Callee::Direct(_));
         self.launches.link(callee, caller);
@@ -212,7 +242,8 @@ impl Effects {
         !HOST_LIBRARIES.iter().any(|prefix| library.starts_with(prefix))
     }
 
-    fn statement(&mut self, program: &Program, id: ProcId, statement: &Stmt) {
+    fn statement(&mut self, program: &Program, id: ProcId, statement: &Stmt, passed: &mut Passed) {
+        call_statement(statement).into_iter().for_each(|call| self.call(program, id, call, passed));
         let mut is_binding = false;
         match &statement.kind {
             StmtKind::Loop(looped) => {
@@ -242,7 +273,7 @@ impl Effects {
             }
             StmtKind::Io(io) => {
                 if let (IoVerb::Read, Format::Namelist(_, members)) = (io.verb, &io.format) {
-                    self.written.holds.extend(members);
+                    self.written.holds.extend(members.iter().copied());
                 }
                 self.written.holds.extend(implied_indices(&io.items));
             }
@@ -259,6 +290,7 @@ impl Effects {
                 self.rebind(program, id, operand);
             }
             operand.walk(access, &mut |expr, access| match &expr.kind {
+                ExprKind::Call(call) => self.call(program, id, call, passed),
                 ExprKind::Procedure(procedure) => drop(self.indirect.insert(*procedure)),
                 ExprKind::ArrayConstructor(items, _) => {
                     self.written.holds.extend(implied_indices(items))
@@ -274,7 +306,7 @@ impl Effects {
                     if access == Address && !is_directive {
                         self.addressed.holds.insert(*variable);
                     }
-                    if program[*variable].space != Space::Host {
+                    if self.has_spaces && program[*variable].space != Space::Host {
                         self.launches.holds.insert(id);
                     }
                 }
@@ -409,13 +441,15 @@ fn nonlocals(program: &Program) -> FxHashMap<ProcId, Vec<VarId>> {
         used.insert(id, named);
     }
     uses.retain(|(user, callee)| user != callee && program[*callee].host.is_some());
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &(user, callee) in &uses {
-            let inherited: Vec<_> = used[&callee].iter().copied().collect();
-            let own = used.entry(user).or_default();
-            for variable in inherited {
-                changed |= is_outer(user, variable) && own.insert(variable);
+    let users = uses.into_iter().map(|(user, callee)| (callee, user)).unique().into_group_map();
+    let mut pending: Vec<_> = used
+        .iter()
+        .flat_map(|(&id, own)| own.iter().map(move |&variable| (id, variable)))
+        .collect();
+    while let Some((callee, variable)) = pending.pop() {
+        for &user in users.get(&callee).into_iter().flatten() {
+            if is_outer(user, variable) && used.entry(user).or_default().insert(variable) {
+                pending.push((user, variable));
             }
         }
     }

@@ -1,7 +1,6 @@
 //! Which values of scalars flow into, and out of, a stretch of code.
 
-use rpds::HashTrieSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Uses;
 use crate::ir::*;
@@ -31,14 +30,11 @@ impl Flow {
     }
 
     fn of_body(uses: Uses, block: &[Stmt], cycled: Option<LabelId>) -> Self {
-        let mut walk = Walk { uses, flow: Flow::default(), at_jump: FxHashMap::default() };
-        let mut defined = Some(Variables::default());
-        walk.block(block, &mut defined);
-        if let Some(label) = cycled {
-            meet(&mut defined, walk.at_jump.remove(&label));
-            walk.flow.cycles.retain(|other| *other != label);
-        }
-        Flow { defined: defined.unwrap_or_default(), ..walk.flow }
+        let mut walk = Walk::new(uses);
+        walk.labelled(block, cycled);
+        walk.flow.cycles.retain(|other| Some(*other) != cycled);
+        let defined = if walk.is_reached { walk.defined } else { Variables::default() };
+        Flow { defined, ..walk.flow }
     }
 
     pub fn jumps(&self) -> bool {
@@ -46,31 +42,112 @@ impl Flow {
     }
 }
 
-/// What is certainly set at some point, or `None` if it cannot be reached.
-type Defined = Option<Variables>;
-
-fn meet(state: &mut Defined, other: Defined) {
-    match (state.as_mut(), other) {
-        (Some(own), Some(other)) => own.retain(|variable| other.contains(variable)),
-        (None, other) => *state = other,
-        (_, None) => {}
-    }
+/// Whether a block may return, or leave or cycle a construct outside it.
+pub fn jumps(block: &[Stmt]) -> bool {
+    let (mut inner, mut found) = (FxHashSet::default(), false);
+    walk_statements(block, &mut |statement| match &statement.kind {
+        StmtKind::Loop(looped) => _ = inner.insert(looped.label),
+        StmtKind::Block { label, .. } => inner.extend(label),
+        StmtKind::Exit(label) | StmtKind::Cycle(label) => found |= !inner.contains(label),
+        StmtKind::Return => found = true,
+        _ => {}
+    });
+    found
 }
 
-struct Walk<'a> {
+/// What all the paths to some point have set since they parted, or `None` if there is no path.
+type Gained = Option<Vec<VarId>>;
+
+/// Follows the paths through a block. A branch takes back what it has set, so nothing is copied.
+pub(super) struct Walk<'a> {
     uses: Uses<'a>,
     flow: Flow,
-    at_jump: FxHashMap<LabelId, Variables>,
+    is_reached: bool,
+    /// What is certainly set here, as a set and in order.
+    defined: Variables,
+    trail: Vec<VarId>,
+    /// The labelled blocks around here: the trail's length at their start, and the paths that jump
+    /// to their end.
+    open: Vec<(LabelId, usize, Gained)>,
 }
 
-impl Walk<'_> {
-    fn block(&mut self, block: &[Stmt], state: &mut Defined) {
-        block.iter().for_each(|statement| self.statement(statement, state));
+/// Sets of this size spare most stretches of code any growth.
+pub(super) const USUAL_VARIABLES: usize = 28;
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(uses: Uses<'a>) -> Self {
+        let set = || Variables::with_capacity_and_hasher(USUAL_VARIABLES, Default::default());
+        let flow = Flow { exposed: set(), ..Flow::default() };
+        let trail = Vec::with_capacity(USUAL_VARIABLES);
+        Self { uses, flow, is_reached: true, defined: set(), trail, open: Vec::new() }
     }
 
-    fn statement(&mut self, statement: &Stmt, state: &mut Defined) {
-        let Some(defined) = state else { return };
-        let (uses, mut set) = (self.uses, Vec::new());
+    /// Tells of each variable whether a statement may read its value, or else replaces it. Says
+    /// whether the statement jumps, and is then ready for another.
+    pub(super) fn alone(&mut self, statement: &Stmt, note: &mut dyn FnMut(VarId, bool)) -> bool {
+        self.statement(statement);
+        let mut flow = std::mem::take(&mut self.flow);
+        let replaced =
+            self.trail.iter().filter(|one| self.is_reached && !flow.exposed.contains(one));
+        replaced.for_each(|&variable| note(variable, false));
+        flow.exposed.drain().for_each(|variable| note(variable, true));
+        flow.exposed.shrink_to(USUAL_VARIABLES);
+        self.go_back(0);
+        self.flow.exposed = std::mem::take(&mut flow.exposed);
+        flow.jumps()
+    }
+
+    fn define(&mut self, variable: VarId) {
+        if self.defined.insert(variable) {
+            self.trail.push(variable);
+        }
+    }
+
+    /// Returns to the point at which the trail had this length.
+    fn go_back(&mut self, start: usize) {
+        self.trail.drain(start..).for_each(|variable| _ = self.defined.remove(&variable));
+        self.is_reached = true;
+    }
+
+    /// Joins the path from `start` to here with `others`.
+    fn meet(&self, start: usize, others: &mut Gained) {
+        match others {
+            _ if !self.is_reached => {}
+            Some(gained) => gained.retain(|variable| self.defined.contains(variable)),
+            None => *others = Some(self.trail[start..].to_vec()),
+        }
+    }
+
+    fn resume(&mut self, start: usize, paths: Gained) {
+        self.go_back(start);
+        self.is_reached = paths.is_some();
+        paths.into_iter().flatten().for_each(|variable| self.define(variable));
+    }
+
+    fn block(&mut self, block: &[Stmt]) {
+        block.iter().for_each(|statement| self.statement(statement));
+    }
+
+    /// A block whose end is also reached by the jumps to `label`.
+    fn labelled(&mut self, block: &[Stmt], label: Option<LabelId>) {
+        self.open.extend(label.map(|label| (label, self.trail.len(), None)));
+        self.block(block);
+        if let Some((_, start, mut paths @ Some(_))) = label.and_then(|_| self.open.pop()) {
+            self.meet(start, &mut paths);
+            self.resume(start, paths);
+        }
+    }
+
+    /// A block that may not run, or whose stores do not last.
+    fn aside(&mut self, block: &[Stmt]) {
+        let start = self.trail.len();
+        self.block(block);
+        self.go_back(start);
+    }
+
+    /// Notes what a statement's own expressions read and set.
+    fn heading(&mut self, statement: &Stmt) {
+        let (uses, defined, start) = (self.uses, &self.defined, self.trail.len());
         let mut note = |designator: &Expr, access| {
             let Some(root) = designator.root() else { return };
             let is_output = match access {
@@ -83,8 +160,8 @@ impl Walk<'_> {
                 }
                 _ => access == Access::Write,
             };
-            if is_output && designator.kind == ExprKind::Variable(root) && designator.rank == 0 {
-                set.push(root);
+            if is_output && designator.parent().is_none() && designator.rank == 0 {
+                self.trail.push(root);
             } else if !defined.contains(&root) {
                 self.flow.exposed.insert(root);
             }
@@ -110,129 +187,69 @@ impl Walk<'_> {
         {
             self.flow.exposed.extend(members.iter().filter(|member| !defined.contains(member)));
         }
-        defined.extend(set);
+        // What it sets counts only after all that it reads.
+        let is_known = |variable: &mut VarId| !self.defined.insert(*variable);
+        self.trail.extract_if(start.., is_known).for_each(drop);
+    }
 
+    fn statement(&mut self, statement: &Stmt) {
+        if !self.is_reached {
+            return;
+        }
+        self.heading(statement);
+        let start = self.trail.len();
         match &statement.kind {
+            StmtKind::Assign { .. } => {}
             StmtKind::If { .. } | StmtKind::Select { .. } | StmtKind::SelectType { .. } => {
-                let before = state.take();
+                let may_skip = matches!(statement.kind, StmtKind::SelectType { .. });
+                let mut paths = may_skip.then(Vec::new);
                 statement.blocks(&mut |arm| {
-                    let mut inside = before.clone();
-                    self.block(arm, &mut inside);
-                    meet(state, inside);
+                    self.block(arm);
+                    self.meet(start, &mut paths);
+                    self.go_back(start);
                 });
-                if matches!(statement.kind, StmtKind::SelectType { .. }) {
-                    meet(state, before);
-                }
+                self.resume(start, paths);
             }
             StmtKind::Loop(looped) => {
                 if let LoopControl::Counted(range) = &looped.control {
-                    defined.insert(range.index);
+                    self.define(range.index);
                 }
-                self.block(&looped.body, &mut state.clone());
+                self.aside(&looped.body);
                 self.close(looped.label);
             }
             StmtKind::Block { label, variables, body } => {
-                self.block(body, state);
-                meet(state, label.and_then(|label| self.close(label)));
+                self.labelled(body, *label);
+                label.iter().for_each(|label| self.close(*label));
+                let mut gained: Vec<_> = self.trail.split_off(start);
                 for variable in variables {
                     self.flow.exposed.remove(variable);
-                    state.as_mut().map(|defined| defined.remove(variable));
+                    self.defined.remove(variable);
                 }
+                gained.retain(|variable| self.defined.contains(variable));
+                self.trail.append(&mut gained);
             }
             StmtKind::Exit(label) | StmtKind::Cycle(label) => {
                 let is_exit = matches!(statement.kind, StmtKind::Exit(_));
-                if is_exit { &mut self.flow.exits } else { &mut self.flow.cycles }.push(*label);
-                let mut known = self.at_jump.remove(label);
-                meet(&mut known, state.take());
-                self.at_jump.extend(known.map(|known| (*label, known)));
+                let labels = if is_exit { &mut self.flow.exits } else { &mut self.flow.cycles };
+                labels.extend((!labels.contains(label)).then_some(*label));
+                if let Some(at) = self.open.iter().rposition(|(open, ..)| open == label) {
+                    let mut paths = self.open[at].2.take();
+                    self.meet(self.open[at].1, &mut paths);
+                    self.open[at].2 = paths;
+                }
+                self.is_reached = false;
             }
-            StmtKind::Return => {
-                self.flow.returns = true;
-                *state = None;
-            }
+            StmtKind::Return => (self.flow.returns, self.is_reached) = (true, false),
             // A region may set only its own copies.
             StmtKind::Device(device) if matches!(**device, DeviceStmt::Compute(_)) => {
-                statement.blocks(&mut |body| self.block(body, &mut state.clone()));
+                statement.blocks(&mut |body| self.aside(body));
             }
-            _ => statement.blocks(&mut |body| self.block(body, state)),
+            _ => statement.blocks(&mut |body| self.block(body)),
         }
     }
 
-    fn close(&mut self, label: LabelId) -> Defined {
+    fn close(&mut self, label: LabelId) {
         self.flow.exits.retain(|other| *other != label);
         self.flow.cycles.retain(|other| *other != label);
-        self.at_jump.remove(&label)
-    }
-}
-
-/// The local variables whose values may still be read, at some point.
-#[derive(Clone, Debug, Default)]
-pub struct Live {
-    /// Persistent, since a long procedure keeps one for each of its regions.
-    here: HashTrieSet<VarId>,
-    at_jump_targets: Vec<HashTrieSet<VarId>>,
-}
-
-impl Live {
-    pub fn contains(&self, variable: VarId) -> bool {
-        self.here.contains(&variable)
-    }
-
-    pub fn insert(&mut self, variable: VarId) {
-        if !self.contains(variable) {
-            self.here.insert_mut(variable);
-        }
-    }
-
-    /// What is live after each statement that `is_wanted`, given what is after the block.
-    pub fn after_each(
-        &self,
-        uses: Uses,
-        block: &[Stmt],
-        is_wanted: impl Fn(&Stmt) -> bool,
-    ) -> Vec<Option<Self>> {
-        let wanted: Vec<bool> = block.iter().map(is_wanted).collect();
-        let first = wanted.iter().position(|&is| is).unwrap_or(block.len());
-        let mut live = self.clone();
-        let mut all = vec![None; block.len()];
-        for position in (first..block.len()).rev() {
-            all[position] = wanted[position].then(|| live.clone());
-            if position > first {
-                live.step_back(Flow::of(uses, &block[position..=position]));
-            }
-        }
-        all
-    }
-
-    fn step_back(&mut self, flow: Flow) {
-        for variable in &flow.defined {
-            self.here.remove_mut(variable);
-        }
-        if flow.jumps() {
-            self.at_jump_targets
-                .clone()
-                .iter()
-                .flatten()
-                .for_each(|&variable| self.insert(variable));
-        }
-        flow.exposed.into_iter().for_each(|variable| self.insert(variable));
-    }
-
-    /// What is live at the end of a statement's blocks, given what is after the statement.
-    pub fn inside(&self, uses: Uses, statement: &Stmt) -> Self {
-        let mut live = self.clone();
-        if let StmtKind::Loop(looped) = &statement.kind {
-            live.step_back(Flow {
-                defined: Variables::default(),
-                ..Flow::of(uses, std::slice::from_ref(statement))
-            });
-            if let LoopControl::Counted(range) = &looped.control
-                && !self.contains(range.index)
-            {
-                live.here.remove_mut(&range.index);
-            }
-        }
-        live.at_jump_targets.push(live.here.clone());
-        live
     }
 }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::{USUAL_VARIABLES, Variables};
 use crate::ir::*;
 
 pub type Usages = IndexMap<VarId, Usage, FxBuildHasher>;
@@ -81,14 +82,29 @@ impl<'a> Uses<'a> {
     }
 
     /// Each outermost designator in an expression, after those in its subscripts.
+    #[inline]
     pub fn designators<'e>(
         expr: &'e Expr,
         access: Access,
         visit: &mut dyn FnMut(&'e Expr, Access),
     ) {
         match &expr.kind {
-            ExprKind::Integer(_) | ExprKind::Real(_) => return,
-            ExprKind::Variable(_) => return visit(expr, access),
+            ExprKind::Variable(_) => visit(expr, access),
+            ExprKind::Integer(_) | ExprKind::Real(_) => {}
+            _ => Self::designators_of_branch(expr, access, visit),
+        }
+    }
+
+    fn designators_of_branch<'e>(
+        expr: &'e Expr,
+        access: Access,
+        visit: &mut dyn FnMut(&'e Expr, Access),
+    ) {
+        match &expr.kind {
+            ExprKind::Binary(_, left, right) => {
+                Self::designators(left, Access::Read, visit);
+                return Self::designators(right, Access::Read, visit);
+            }
             ExprKind::Element(array, indices) if matches!(array.kind, ExprKind::Variable(_)) => {
                 indices.iter().for_each(|index| Self::designators(index, Access::Read, visit));
                 return visit(expr, access);
@@ -118,16 +134,17 @@ impl<'a> Uses<'a> {
         let program = self.program;
         let mut each = |operand, access| Self::designators(operand, access, visit);
         match &statement.kind {
+            StmtKind::Assign { target, value } => {
+                each(value, Access::Read);
+                each(target, Access::Write);
+            }
             StmtKind::Block { variables, .. } => {
                 variables.iter().for_each(|&variable| program[variable].operands(&mut each));
             }
             StmtKind::Associate { aliases, body } => {
-                let inside = self.footprint(body);
-                for (alias, target) in aliases {
-                    program[*alias].operands(&mut each);
-                    let is_written = inside.variables.get(alias) == Some(&Usage::Written);
-                    each(target, if is_written { Access::Update } else { Access::Read });
-                }
+                let mut written = Variables::default();
+                self.add_written(body, &mut written);
+                self.in_aliases(aliases, &written, visit);
             }
             // A directive's lists say how to run the loop, and use nothing themselves.
             StmtKind::Loop(looped) => match &looped.control {
@@ -136,6 +153,45 @@ impl<'a> Uses<'a> {
                 LoopControl::Forever => {}
             },
             _ => statement.operands(&mut each),
+        }
+    }
+
+    /// An alias uses its target as the alias itself is used.
+    fn in_aliases<'e>(
+        &self,
+        aliases: &'e [(VarId, Expr)],
+        written: &Variables,
+        visit: &mut dyn FnMut(&'e Expr, Access),
+    ) where
+        'a: 'e,
+    {
+        let mut each = |operand, access| Self::designators(operand, access, visit);
+        for (alias, target) in aliases {
+            self.program[*alias].operands(&mut each);
+            each(target, if written.contains(alias) { Access::Update } else { Access::Read });
+        }
+    }
+
+    /// Adds the variables whose own storage a block may write, in one walk however aliases nest.
+    fn add_written(&self, block: &[Stmt], written: &mut Variables) {
+        for statement in block {
+            statement.blocks(&mut |inner| self.add_written(inner, written));
+            let mut found = Vec::new();
+            let mut note = |designator: &Expr, access| {
+                if self.usage(access) == Usage::Written && self.last_link(designator).is_none() {
+                    found.extend(designator.root());
+                }
+            };
+            match &statement.kind {
+                StmtKind::Associate { aliases, .. } => self.in_aliases(aliases, written, &mut note),
+                _ => self.in_statement(statement, &mut note),
+            }
+            written.extend(found);
+            if let StmtKind::Loop(looped) = &statement.kind
+                && let LoopControl::Counted(range) = &looped.control
+            {
+                written.insert(range.index);
+            }
         }
     }
 
@@ -169,8 +225,10 @@ impl<'a> Uses<'a> {
             usage =
                 if matches!(designator.kind, ExprKind::Section(..)) { usage } else { Usage::Read };
         }
-        if self.program[root].storage != Storage::Constant {
-            raise(&mut footprint.variables, root, usage);
+        match footprint.variables.get_mut(&root) {
+            Some(known) => *known = usage.max(*known),
+            None if self.program[root].storage == Storage::Constant => {}
+            None => _ = footprint.variables.insert(root, usage),
         }
     }
 
@@ -181,7 +239,8 @@ impl<'a> Uses<'a> {
 
     /// A footprint without its needs, or the members that its calls follow.
     fn data(&self, block: &[Stmt]) -> Footprint {
-        let mut footprint = Footprint::default();
+        let variables = Usages::with_capacity_and_hasher(USUAL_VARIABLES, FxBuildHasher);
+        let mut footprint = Footprint { variables, ..Footprint::default() };
         walk_statements(block, &mut |statement| {
             self.in_statement(statement, &mut |designator, access| {
                 self.note(&mut footprint, designator, access)
@@ -212,8 +271,8 @@ impl<'a> Uses<'a> {
                 StmtKind::Call(call) => self.note_call(&mut footprint, call),
                 _ => {}
             }
-            statement.operands(&mut |operand, access| {
-                operand.walk(access, &mut |expr, _| match &expr.kind {
+            statement.operands(&mut |operand, _| {
+                operand.walk_branches(&mut |expr| match &expr.kind {
                     ExprKind::Intrinsic(intrinsic, _) => {
                         note_intrinsic(&mut footprint.needs, *intrinsic)
                     }

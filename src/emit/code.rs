@@ -164,7 +164,8 @@ impl Line {
         let comment = self.comment.as_deref().map(comment_text);
         let width = margin + self.text.len() + comment.as_ref().map_or(0, |text| text.len() + 1);
         let mut put = |text: &str| {
-            out.extend(std::iter::repeat_n(' ', margin));
+            out.extend(std::iter::repeat_n("    ", margin / 4));
+            out.push_str(&"   "[..margin % 4]);
             out.push_str(text);
             out.push('\n');
         };

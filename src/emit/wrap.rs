@@ -4,15 +4,40 @@ use pretty::{Arena, DocAllocator, DocBuilder};
 
 pub const WIDTH: usize = 100;
 
-/// Binary operators, loosest first. The printers put one space on each side.
-const OPERATORS: [&[&str]; 6] = [
-    &[" ? ", " : "],
-    &[" || "],
-    &[" && "],
-    &[" == ", " != ", " < ", " <= ", " > ", " >= "],
-    &[" + ", " - "],
-    &[" * ", " / ", " % "],
-];
+/// The places at which a line may break, loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Break {
+    Semicolon,
+    Comma,
+    Choice,
+    Or,
+    And,
+    Comparison,
+    Sum,
+    Product,
+    Method,
+    Never,
+}
+
+impl Break {
+    /// What `text` starts with. The printers put one space on each side of a binary operator.
+    fn starting(text: &[u8]) -> Self {
+        match text {
+            [b' ', b'?' | b':', b' ', ..] => Self::Choice,
+            [b' ', b'|', b'|', b' ', ..] => Self::Or,
+            [b' ', b'&', b'&', b' ', ..] => Self::And,
+            [b' ', b'=' | b'!' | b'<' | b'>', b'=', b' ', ..] | [b' ', b'<' | b'>', b' ', ..] => {
+                Self::Comparison
+            }
+            [b' ', b'+' | b'-', b' ', ..] => Self::Sum,
+            [b' ', b'*' | b'/' | b'%', b' ', ..] => Self::Product,
+            [b';', b' ', ..] => Self::Semicolon,
+            [b',', b' ', ..] => Self::Comma,
+            [b'.', ..] => Self::Method,
+            _ => Self::Never,
+        }
+    }
+}
 
 /// Items up to this length fill their lines rather than taking one each.
 const SHORT_ITEM: usize = 24;
@@ -32,7 +57,12 @@ pub fn wrap(text: &str, width: usize, indent: usize) -> String {
     let arena = Arena::new();
     let breaker =
         Breaker { arena: &arena, text, next: skips(text.as_bytes()), indent: indent as isize };
-    breaker.expression(0, text.len(), 0).pretty(width).to_string()
+    let mut broken = String::with_capacity(2 * text.len());
+    breaker
+        .expression(0, text.len())
+        .render_fmt(width, &mut broken)
+        .expect("a string takes any text");
+    broken
 }
 
 fn skips(text: &[u8]) -> Vec<usize> {
@@ -77,54 +107,65 @@ impl<'a> Breaker<'a> {
         std::iter::successors(first, move |at| Some(self.next[*at]).filter(|next| *next < end))
     }
 
-    fn find(&self, start: usize, end: usize, patterns: &[&str]) -> Vec<usize> {
-        let rest = |at: usize| &self.text.as_bytes()[at..end];
-        // These are too short to be worth a call of `memcmp`.
-        let starts =
-            |text: &[u8], word: &str| word.bytes().eq(text.iter().copied().take(word.len()));
-        let matches = |at: &usize| patterns.iter().any(|word| starts(rest(*at), word));
-        self.positions(start, end).filter(matches).collect()
+    /// The loosest kind of break in a range that is no looser than `from`, and where it occurs.
+    fn loosest(&self, start: usize, end: usize, from: Break) -> (Break, Vec<usize>) {
+        let (mut loosest, mut cuts) = (Break::Never, Vec::new());
+        for at in self.positions(start, end) {
+            let kind = Break::starting(&self.text.as_bytes()[at..end]);
+            if kind == Break::Never || kind < from || kind > loosest {
+                continue;
+            } else if kind < loosest {
+                cuts.clear();
+            }
+            loosest = kind;
+            cuts.push(at);
+        }
+        (loosest, cuts)
     }
 
     /// The ranges between `cuts`, each of which drops `gap` bytes.
-    fn pieces(start: usize, end: usize, cuts: &[usize], gap: usize) -> Vec<(usize, usize)> {
-        let starts = [start].into_iter().chain(cuts.iter().map(|cut| cut + gap));
-        starts.zip(cuts.iter().copied().chain([end])).collect()
+    fn pieces(
+        start: usize,
+        end: usize,
+        cuts: &[usize],
+        gap: usize,
+    ) -> impl Iterator<Item = (usize, usize)> + Clone {
+        let starts = [start].into_iter().chain(cuts.iter().map(move |cut| cut + gap));
+        starts.zip(cuts.iter().copied().chain([end]))
     }
 
-    fn list(&self, start: usize, end: usize) -> Doc<'a> {
-        for separator in ["; ", ", "] {
-            let cuts: Vec<_> =
-                self.find(start, end, &[separator]).iter().map(|at| at + 1).collect();
-            if !cuts.is_empty() {
-                let items = Self::pieces(start, end, &cuts, 1);
-                let fills = items.iter().all(|(start, end)| end - start <= SHORT_ITEM);
-                let gap = if fills { self.arena.softline() } else { self.arena.line() };
-                let items = items.into_iter().map(|(start, end)| self.expression(start, end, 0));
-                return self.arena.intersperse(items, gap).group();
-            }
+    /// A range, broken at the loosest places in it that are no looser than `from`.
+    fn range(&self, start: usize, end: usize, from: Break) -> Doc<'a> {
+        match self.loosest(start, end, from) {
+            (Break::Semicolon | Break::Comma, cuts) => self.list(start, end, &cuts),
+            (Break::Method | Break::Never, cuts) => self.chain(start, end, cuts),
+            (_, cuts) => self.operation(start, end, &cuts),
         }
-        self.expression(start, end, 0)
     }
 
-    fn expression(&self, start: usize, end: usize, level: usize) -> Doc<'a> {
-        let Some(operators) = OPERATORS.get(level) else { return self.chain(start, end) };
-        let cuts = self.find(start, end, operators);
-        if cuts.is_empty() {
-            return self.expression(start, end, level + 1);
-        }
-        let mut operands = Self::pieces(start, end, &cuts, 1)
-            .into_iter()
-            .map(|(start, end)| self.expression(start, end, level + 1));
+    fn expression(&self, start: usize, end: usize) -> Doc<'a> {
+        self.range(start, end, Break::Choice)
+    }
+
+    fn list(&self, start: usize, end: usize, separators: &[usize]) -> Doc<'a> {
+        let cuts: Vec<_> = separators.iter().map(|at| at + 1).collect();
+        let items = Self::pieces(start, end, &cuts, 1);
+        let fills = items.clone().all(|(start, end)| end - start <= SHORT_ITEM);
+        let gap = if fills { self.arena.softline() } else { self.arena.line() };
+        self.arena.intersperse(items.map(|(start, end)| self.expression(start, end)), gap).group()
+    }
+
+    fn operation(&self, start: usize, end: usize, cuts: &[usize]) -> Doc<'a> {
+        let mut operands =
+            Self::pieces(start, end, cuts, 1).map(|(start, end)| self.expression(start, end));
         let first = operands.next().unwrap_or_else(|| self.arena.nil());
         let rest = operands.map(|operand| self.arena.line().append(operand).group());
         first.append(self.arena.concat(rest).nest(self.indent))
     }
 
     /// A long run of method calls breaks between them.
-    fn chain(&self, start: usize, end: usize) -> Doc<'a> {
+    fn chain(&self, start: usize, end: usize, mut cuts: Vec<usize>) -> Doc<'a> {
         let bytes = self.text.as_bytes();
-        let mut cuts = self.find(start, end, &["."]);
         cuts.retain(|&at| {
             at > start && bytes[at - 1] == b')' && !self.text[at..].starts_with("..")
         });
@@ -138,9 +179,8 @@ impl<'a> Breaker<'a> {
         if cuts.len() < 2 || cuts[0] - start > (end - cuts[0]).max(LONG_CALL) {
             return self.brackets(start, end);
         }
-        let mut calls = Self::pieces(start, end, &cuts, 0)
-            .into_iter()
-            .map(|(start, end)| self.brackets(start, end));
+        let mut calls =
+            Self::pieces(start, end, &cuts, 0).map(|(start, end)| self.brackets(start, end));
         let first = calls.next().unwrap_or_else(|| self.arena.nil());
         let rest = calls.map(|call| self.arena.line_().append(call));
         first.append(self.arena.concat(rest).nest(self.indent)).group()
@@ -162,7 +202,11 @@ impl<'a> Breaker<'a> {
             let inner = if bytes[sole] == b'[' && self.next[sole] == last {
                 self.brackets(first, last)
             } else {
-                edge().append(self.list(first, last)).nest(self.indent).append(edge()).group()
+                edge()
+                    .append(self.range(first, last, Break::Semicolon))
+                    .nest(self.indent)
+                    .append(edge())
+                    .group()
             };
             doc = doc.append(&self.text[done..=at]).append(inner);
             done = close;

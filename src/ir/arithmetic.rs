@@ -175,7 +175,12 @@ impl Expr {
     }
 
     pub fn mentions(&self, variable: VarId) -> bool {
-        self.any(&mut |expr| expr.kind == ExprKind::Variable(variable))
+        if let ExprKind::Variable(own) = self.kind {
+            return own == variable;
+        }
+        let mut found = false;
+        self.operands(Access::Read, &mut |operand, _| found = found || operand.mentions(variable));
+        found
     }
 
     /// Moves the expression out, leaving a placeholder.

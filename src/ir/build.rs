@@ -37,6 +37,12 @@ impl Variable {
             initial: None,
         }
     }
+
+    /// The same, made by the translator and not by the author.
+    pub fn temporary(name: impl Into<Name>, ty: Type, owner: Owner, span: Span) -> Self {
+        let attributes = Attributes { temporary: true, ..Attributes::default() };
+        Self { attributes, ..Self::new(name, ty, owner, span) }
+    }
 }
 
 impl Stmt {

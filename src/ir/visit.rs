@@ -126,7 +126,9 @@ macro_rules! walks {
 
             /// Every subexpression, operands first, and last this one.
             pub fn $walk(&$($mutable)? self, access: Access, visit: &mut dyn FnMut(&$($mutable)? Expr, Access)) {
-                self.$operands(access, &mut |operand, access| operand.$walk(access, visit));
+                self.$operands(access, &mut |operand, access| {
+                    if operand.is_leaf() { visit(operand, access) } else { operand.$walk(access, visit) }
+                });
                 visit(self, access);
             }
         }
@@ -242,6 +244,26 @@ macro_rules! walks {
 walks!(operands, blocks, walk, iter);
 walks!(operands_mut, blocks_mut, walk_mut, iter_mut, mut);
 
+impl Expr {
+    /// Whether it is a name or a number, as most operands are. Walks test this before they recurse.
+    #[inline]
+    pub fn is_leaf(&self) -> bool {
+        matches!(self.kind, ExprKind::Variable(_) | ExprKind::Integer(_) | ExprKind::Real(_))
+    }
+
+    /// Every subexpression that is not a leaf, operands first.
+    #[inline]
+    pub fn walk_branches(&self, visit: &mut dyn FnMut(&Expr)) {
+        fn walk(branch: &Expr, visit: &mut dyn FnMut(&Expr)) {
+            branch.operands(Access::Read, &mut |operand, _| operand.walk_branches(visit));
+            visit(branch);
+        }
+        if !self.is_leaf() {
+            walk(self, visit);
+        }
+    }
+}
+
 impl Intrinsic {
     fn access(self, position: usize) -> Access {
         match self {
@@ -266,6 +288,13 @@ pub fn walk_statements(block: &[Stmt], visit: &mut dyn FnMut(&Stmt)) {
 pub fn walk_expressions(block: &[Stmt], visit: &mut dyn FnMut(&Expr, Access)) {
     walk_statements(block, &mut |statement| {
         statement.operands(&mut |operand, access| operand.walk(access, visit));
+    });
+}
+
+/// The same without the leaves.
+pub fn walk_branches(block: &[Stmt], visit: &mut dyn FnMut(&Expr)) {
+    walk_statements(block, &mut |statement| {
+        statement.operands(&mut |operand, _| operand.walk_branches(visit));
     });
 }
 

@@ -73,8 +73,9 @@ pub struct Output {
 }
 
 fn text_at(path: &Path) -> Result<Option<Vec<u8>>> {
-    ensure!(!path.is_dir(), "{} is a folder, where a file should go", path.display());
-    path.exists().then(|| read(path)).transpose()
+    let Ok(found) = path.metadata() else { return Ok(None) };
+    ensure!(!found.is_dir(), "{} is a folder, where a file should go", path.display());
+    read(path).map(Some)
 }
 
 impl Output {

@@ -232,14 +232,13 @@ impl<'a> Analyser<'a> {
     }
 
     fn collect_namelist(&mut self, name: &ast::Name, members: &[ast::Name]) {
-        let mut all = match self.find_in(self.scope, &name.key) {
-            Some(Symbol::Namelist(_, earlier)) => earlier.to_vec(),
-            _ => Vec::new(),
-        };
-        all.extend(members.iter().map(|member| (self.scope, member.clone())));
-        self.here_mut()
-            .symbols
-            .insert(name.key.clone(), Symbol::Namelist(name.text.clone(), Rc::new(all)));
+        let (scope, earlier) = (self.scope, self.find_in(self.scope, &name.key));
+        // Out of the table, the list has one owner and grows in place.
+        self.here_mut().symbols.remove(&name.key);
+        let mut all =
+            if let Some(Symbol::Namelist(_, all)) = earlier { all } else { Rc::default() };
+        Rc::make_mut(&mut all).extend(members.iter().map(|member| (scope, member.clone())));
+        self.here_mut().symbols.insert(name.key.clone(), Symbol::Namelist(name.text.clone(), all));
     }
 
     fn collect_interface(&mut self, interface: &'a ast::Interface) {

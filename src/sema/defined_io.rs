@@ -104,11 +104,7 @@ impl Analyser<'_> {
 
     /// The arguments that follow the record.
     fn child_variables(&self, generic: &Key, span: Span) -> Vec<Variable> {
-        let new = |name: &str, ty| {
-            let mut variable = Variable::new(name, ty, self.here().owner, span);
-            variable.attributes.temporary = true;
-            variable
-        };
+        let new = |name: &str, ty| Variable::temporary(name, ty, self.here().owner, span);
         let indirection = Indirection::Allocatable;
         let mut all = vec![new("unit", Type::INTEGER)];
         if generic.ends_with("(formatted)") {

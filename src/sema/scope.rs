@@ -88,6 +88,8 @@ pub(super) struct Names<'a> {
     pub modules: FxHashMap<Key, ScopeId>,
     /// The modules that declare each name, import it by name, rename it or state its access.
     mentions: FxHashMap<Key, Vec<ScopeId>>,
+    /// How many undeclared names have been reported.
+    undeclared: usize,
 }
 
 impl Symbol {
@@ -262,6 +264,9 @@ impl<'a> Analyser<'a> {
     /// Keeps the names that have been renamed out of the `use` statements without `only`.
     pub(super) fn hide_renamed(&mut self) {
         let Scope { wildcards, renamed, .. } = self.here_mut();
+        if renamed.is_empty() {
+            return;
+        }
         for (module, hidden) in wildcards {
             hidden.extend(renamed.extract_if(.., |(from, _)| from == module).map(|(_, key)| key));
         }
@@ -376,7 +381,11 @@ impl<'a> Analyser<'a> {
         if self.is_incomplete() {
             return Err(Reported);
         }
-        let mut visible: Vec<_> = self.chain().collect();
+        /// A suggestion takes a search of every name in view, so only the first errors get one.
+        const MOST_SUGGESTIONS: usize = 100;
+        self.names.undeclared += 1;
+        let mut visible: Vec<_> =
+            self.chain().filter(|_| self.names.undeclared <= MOST_SUGGESTIONS).collect();
         let used = visible.iter().flat_map(|&scope| &self.scopes[scope].wildcards);
         visible.extend(used.map(|(module, _)| *module).collect::<Vec<_>>());
         let keys = visible.iter().flat_map(|&scope| self.scopes[scope].symbols.iter());
@@ -415,9 +424,7 @@ impl<'a> Analyser<'a> {
 
     /// A scalar of the current procedure that the author did not declare.
     pub(super) fn temporary(&mut self, name: &str, ty: Type, span: Span) -> VarId {
-        let mut variable = Variable::new(name, ty, self.here().owner, span);
-        variable.attributes.temporary = true;
-        self.add_temporary(variable)
+        self.add_temporary(Variable::temporary(name, ty, self.here().owner, span))
     }
 
     pub(super) fn add_temporary(&mut self, variable: Variable) -> VarId {

@@ -5,7 +5,7 @@
 //! around a `Select` on the next label takes their place.
 
 use std::mem::take;
-use std::slice::from_ref;
+use std::slice::{from_mut, from_ref};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -72,18 +72,14 @@ fn count(statements: &[Stmt], kind: &StmtKind) -> usize {
     found
 }
 
-/// Says how many it replaced.
-fn replace(statements: &mut [Stmt], old: &StmtKind, new: &StmtKind) -> usize {
-    let mut replaced = 0;
+fn replace(statements: &mut [Stmt], old: &StmtKind, new: &StmtKind) {
     for statement in statements {
         statement.walk_mut(&mut |inner| {
             if inner.kind == *old {
                 inner.kind = new.clone();
-                replaced += 1;
             }
         });
     }
-    replaced
 }
 
 fn is_idle(statement: &Stmt) -> bool {
@@ -149,9 +145,18 @@ struct Structurer<'p> {
 }
 
 impl Structurer<'_> {
-    fn resolve(&mut self, statements: &mut [Stmt], label: LabelId, with: &StmtKind) {
-        let replaced = replace(statements, &StmtKind::Goto(label), with);
-        self.wanted.entry(label).and_modify(|left| *left -= replaced);
+    /// Replaces the jumps to each label for which `with` has something else.
+    fn resolve(&mut self, statements: &mut [Stmt], with: &dyn Fn(LabelId) -> Option<StmtKind>) {
+        for statement in statements {
+            statement.walk_mut(&mut |inner| {
+                if let StmtKind::Goto(label) = inner.kind
+                    && let Some(kind) = with(label)
+                {
+                    inner.kind = kind;
+                    self.wanted.entry(label).and_modify(|left| *left -= 1);
+                }
+            });
+        }
     }
 
     /// `at_end` is what a jump to the end of the block amounts to. Gives the labels at the end
@@ -172,17 +177,24 @@ impl Structurer<'_> {
         }
         self.pull_arms(&mut statements);
         let (mut last_labels, mut next) = (Vec::new(), at_end);
-        let mut is_last = true;
-        for position in (0..statements.len()).rev() {
-            match statements[position].kind {
+        let (mut is_last, mut shortcuts) = (true, FxHashMap::default());
+        for statement in statements.iter().rev() {
+            let kind = match &statement.kind {
+                jump @ StmtKind::Goto(label) => shortcuts.get(label).unwrap_or(jump),
+                other => other,
+            };
+            match *kind {
                 StmtKind::Label(label) => {
                     last_labels.extend(is_last.then_some(label));
-                    next.iter().for_each(|next| self.resolve(&mut statements, label, next));
+                    shortcuts.extend(next.clone().map(|next| (label, next)));
                 }
                 StmtKind::Nothing => {}
                 StmtKind::Return => (next, is_last) = (Some(StmtKind::Return), false),
                 _ => (next, is_last) = (None, false),
             }
+        }
+        if !shortcuts.is_empty() {
+            self.resolve(&mut statements, &|label| shortcuts.get(&label).cloned());
         }
         *block =
             match statements.iter().any(|statement| matches!(statement.kind, StmtKind::Label(_))) {
@@ -288,7 +300,9 @@ impl Structurer<'_> {
     fn retarget(&mut self, items: &mut [Item], label: LabelId, with: &StmtKind) {
         for item in items {
             if item.jumps.remove(&label) {
-                self.resolve(std::slice::from_mut(&mut item.statement), label, with);
+                self.resolve(from_mut(&mut item.statement), &|own| {
+                    (own == label).then(|| with.clone())
+                });
             }
         }
     }
@@ -315,9 +329,8 @@ impl Structurer<'_> {
 
     /// A loop that picks the next part by its number.
     fn dispatch(&mut self, mut items: Vec<Item>, span: Span) -> Block {
-        let mut variable =
-            Variable::new("next_part", Type::INTEGER, Owner::Procedure(self.procedure), span);
-        variable.attributes.temporary = true;
+        let owner = Owner::Procedure(self.procedure);
+        let variable = Variable::temporary("next_part", Type::INTEGER, owner, span);
         let variable = self.program.variables.alloc(variable);
         let (next, label) = (
             self.program.reference(variable),
@@ -329,15 +342,13 @@ impl Structurer<'_> {
                 span,
             )
         };
-        let labels: Vec<_> = items.iter().filter_map(Item::label).collect();
-        for (part, target) in labels.into_iter().enumerate() {
-            let body = vec![choose(part + 1), Stmt::new(StmtKind::Cycle(label), span)];
-            self.retarget(
-                &mut items,
-                target,
-                &StmtKind::Block { label: None, variables: Vec::new(), body },
-            );
-        }
+        let numbers: FxHashMap<_, _> = items.iter().filter_map(Item::label).zip(1..).collect();
+        let go_to_part = |target| {
+            let body =
+                vec![choose(*numbers.get(&target)?), Stmt::new(StmtKind::Cycle(label), span)];
+            Some(StmtKind::Block { label: None, variables: Vec::new(), body })
+        };
+        items.iter_mut().for_each(|item| self.resolve(from_mut(&mut item.statement), &go_to_part));
         let mut parts = vec![Vec::new()];
         for item in items {
             match (item.label(), parts.last_mut()) {

@@ -104,9 +104,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn new_variable(&self, name: &str, ty: Type) -> Variable {
-        let mut variable = Variable::new(name, ty, Owner::Procedure(self.procedure), self.span);
-        variable.attributes.temporary = true;
-        variable
+        Variable::temporary(name, ty, Owner::Procedure(self.procedure), self.span)
     }
 
     pub(super) fn declare(&mut self, variable: Variable) -> Expr {

@@ -56,9 +56,12 @@ impl Offloader<'_> {
         let new = self.local_like(old, procedure);
         let Variable { name, owner, span, .. } = self.program[new].clone();
         let scalar = |program: &mut Program, suffix: &str, ty: Type| {
-            let mut variable = Variable::new(format!("{name}_{suffix}"), ty, owner, span);
-            variable.attributes.temporary = true;
-            program.variables.alloc(variable)
+            program.variables.alloc(Variable::temporary(
+                format!("{name}_{suffix}"),
+                ty,
+                owner,
+                span,
+            ))
         };
         let flag = scalar(self.program, "is_allocated", Type::LOGICAL);
         let mut declared = vec![flag];

@@ -1,6 +1,8 @@
 //! Decides which loops of a region are parallel. Afterwards exactly those are `Independent`, and
 //! each lists all of its reductions.
 
+use std::cell::LazyCell;
+
 use super::{Offloader, Region, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
@@ -141,10 +143,8 @@ impl Offloader<'_> {
         live: &Live,
         outer: Option<&[Reduction]>,
     ) {
-        let has_loop = |statement: &Stmt| {
-            rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_)))
-        };
-        let lives = live.after_each(self.uses(), block, has_loop);
+        let is_loop = |statement: &Stmt| matches!(statement.kind, StmtKind::Loop(_));
+        let lives = live.after_each(self.uses(), block, |one| rewrite::contains(one, is_loop));
         for (statement, live) in block.iter_mut().zip(lives) {
             let Some(live) = live else { continue };
             if outer.is_none() && rewrite::counted(statement).is_some() {
@@ -173,6 +173,9 @@ impl Offloader<'_> {
                     // Only loops that the author marked are worth a team.
                     ..stated.unwrap_or(LoopDirective { implied: true, ..LoopDirective::default() })
                 });
+            }
+            if !rewrite::holds(statement, is_loop) {
+                continue;
             }
             let inside = live.inside(self.uses(), statement);
             statement.blocks_mut(&mut |inner| {
@@ -208,14 +211,20 @@ impl Offloader<'_> {
         if flow.jumps() {
             return Err("a statement leaves it early".into());
         }
-        let footprint = uses.footprint(&looped.body);
-        if footprint.needs.printing && !is_asserted {
+        let footprint = match is_asserted {
+            true => Footprint { variables: uses.variables(&looped.body), ..Footprint::default() },
+            false => uses.footprint(&looped.body),
+        };
+        if footprint.needs.printing {
             return Err("it prints or stops".into());
         }
-        if footprint.needs.addresses && !is_asserted {
+        if footprint.needs.addresses {
             return Err("it follows an address, which may lead anywhere".into());
         }
         let declared: Variables = rewrite::declared_in(&looped.body).into_iter().collect();
+        let atomic = atomic_variables(&looped.body);
+        let indices = LazyCell::new(|| rewrite::indices(&looped.body));
+        let settled = LazyCell::new(|| Flow::of_iteration(uses, innermost(looped)).defined);
         let mut reductions = Vec::new();
         for (&variable, _) in footprint
             .variables
@@ -258,7 +267,7 @@ impl Offloader<'_> {
                 .flatten();
             if let Some(op) = inherited
                 .filter(|_| is_carried || !flow.defined.contains(&variable))
-                .or(found.filter(|_| !self.is_atomic_in(&looped.body, variable)))
+                .or(found.filter(|_| !atomic.contains(&variable)))
             {
                 reductions.push(Reduction { op, variable: self.program.reference(variable) });
             } else if is_carried && self.saved.contains(&variable) {
@@ -266,19 +275,17 @@ impl Offloader<'_> {
                     "each call goes on from the saved value of `{}`",
                     self.name(variable)
                 ));
-            } else if is_scalar && !is_asserted && !self.is_atomic_in(&looped.body, variable) {
+            } else if is_scalar && !is_asserted && !atomic.contains(&variable) {
                 if is_carried {
                     return Err(format!(
                         "`{}` carries a value from one iteration to the next",
                         self.name(variable)
                     ));
                 }
-                let is_settled =
-                    Flow::of_iteration(uses, innermost(looped)).defined.contains(&variable)
-                        || flow.defined.contains(&variable);
                 if self.is_live(variable, live, region)
-                    && !is_settled
-                    && !is_index(&looped.body, variable)
+                    && !flow.defined.contains(&variable)
+                    && !indices.contains(&variable)
+                    && !settled.contains(&variable)
                     && !stores_one_constant(&looped.body, variable)
                 {
                     return Err(format!(
@@ -332,17 +339,6 @@ impl Offloader<'_> {
             "an iteration may write an element of `{written}` at line {} that another uses{through} at line {}",
             write.span.line, other.span.line
         ))
-    }
-
-    pub(super) fn is_atomic_in(&self, block: &[Stmt], variable: VarId) -> bool {
-        let uses_it = |statement: &Stmt| {
-            rewrite::is_atomic(statement)
-                && rewrite::contains(
-                    statement,
-                    |inner| matches!(&inner.kind, StmtKind::Assign { target, value } if target.kind == ExprKind::Variable(variable) && (value.mentions(variable) || !is_capture(statement))),
-                )
-        };
-        block.iter().any(|statement| rewrite::contains(statement, uses_it))
     }
 
     /// A gang's own array that a gang loop uses as scratch becomes each iteration's own. One that
@@ -408,11 +404,22 @@ fn is_capture(statement: &Stmt) -> bool {
     )
 }
 
-pub(super) fn is_index(block: &[Stmt], variable: VarId) -> bool {
-    let counts = |statement: &Stmt| {
-        rewrite::counted(statement).is_some_and(|(_, range)| range.index == variable)
-    };
-    block.iter().any(|statement| rewrite::contains(statement, counts))
+/// The variables that the block's atomic constructs update.
+pub(super) fn atomic_variables(block: &[Stmt]) -> Variables {
+    let mut found = Variables::default();
+    walk_statements(block, &mut |statement| {
+        if rewrite::is_atomic(statement) {
+            statement.walk(&mut |inner| {
+                if let StmtKind::Assign { target, value } = &inner.kind
+                    && let ExprKind::Variable(variable) = target.kind
+                    && (value.mentions(variable) || !is_capture(statement))
+                {
+                    found.insert(variable);
+                }
+            });
+        }
+    });
+    found
 }
 
 /// Whether a scalar is a flag, to which the block gives one literal and nothing else.

@@ -1,5 +1,7 @@
 //! Turns hand-flattened subscripts, such as `a(i + (j-1)*nx + (k-1)*nx*ny)`, back into `a(i,j,k)`.
 
+use itertools::Itertools;
+
 use super::{Offloader, Region, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
@@ -70,11 +72,26 @@ impl Offloader<'_> {
 
     fn unflatten_nest(&mut self, nest: &mut Stmt, region: &mut Region) {
         let block = std::slice::from_mut(nest);
+        // A flattened subscript holds a product, itself or through an integer that the nest sets.
+        let (mut has_product, mut has_vector, mut sets_integer) = (false, false, false);
+        walk_statements(block, &mut |statement| {
+            sets_integer |= matches!(&statement.kind, StmtKind::Assign { target, .. } if matches!(target.ty, Type::Integer(_)));
+        });
+        walk_branches(block, &mut |expr| {
+            if let ExprKind::Element(_, indices) = &expr.kind
+                && let [only] = &indices[..]
+            {
+                has_vector = true;
+                has_product |= only
+                    .any(&mut |part| matches!(part.kind, ExprKind::Binary(BinaryOp::Multiply, ..)));
+            }
+        });
+        if !(has_product || has_vector && sets_integer) {
+            return;
+        }
         let references = References::of(self.uses(), block);
-        let mut arrays: Vec<VarId> =
-            references.outer().filter_map(|reference| reference.designator.root()).collect();
-        arrays.sort();
-        arrays.dedup();
+        let by_root = references.outer().into_group_map_by(|one| one.designator.root());
+        let mut arrays: Vec<VarId> = by_root.keys().flatten().copied().sorted().collect();
         // Array bounds must be known to start at 1, and the array must have no gaps.
         arrays.retain(|&array| {
             match (&self.program[array].shape, self.facts.allocated_bounds(array)) {
@@ -85,10 +102,7 @@ impl Offloader<'_> {
             }
         });
         for array in arrays {
-            let own = references
-                .all
-                .iter()
-                .filter(|reference| reference.designator.root() == Some(array));
+            let own = by_root[&Some(array)].iter().copied();
             let split = |reference: &Reference| match &reference.designator.kind {
                 ExprKind::Element(_, indices) if !reference.is_open && !reference.is_atomic => {
                     self.take_apart(&indices[0], block, &references.varying)

@@ -168,17 +168,18 @@ impl Offloader<'_> {
                 self.program.device_functions.insert(id, function);
             }
         }
-        let mut taken = FxHashSet::default();
+        let (mut taken, mut numbers) = (FxHashSet::default(), FxHashMap::default());
         for kernel in self.program.kernels.values_mut() {
             let words = kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric());
             let stem =
                 words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase();
-            let numbered = (2..).map(|number| format!("{stem}_{number}"));
-            kernel.name = std::iter::once(stem.clone())
-                .chain(numbered)
-                .find(|name| taken.insert(name.clone()))
-                .unwrap_or(stem)
-                .into();
+            let next = numbers.entry(stem.clone()).or_insert(2);
+            let numbered = std::iter::repeat_with(|| {
+                *next += 1;
+                format!("{stem}_{}", *next - 1)
+            });
+            let mut names = std::iter::once(stem.clone()).chain(numbered);
+            kernel.name = names.find(|name| taken.insert(name.clone())).unwrap_or_default().into();
         }
         // On the host, a kernel as an argument is its name, which stands for its description.
         let names: FxHashMap<_, _> = self
@@ -195,7 +196,7 @@ impl Offloader<'_> {
                 }
             });
         }
-        if self.program.main.is_some() {
+        if self.program.main.is_some() && !self.bodies.is_empty() {
             self.drop_device_only_procedures();
         }
     }
@@ -231,14 +232,16 @@ impl Offloader<'_> {
     pub(super) fn as_device_code(&mut self, id: ProcId, callers: &[(Span, ProcId)]) -> Kernel {
         let mut body = self.bodies[&id].clone();
         self.check_support(&body, Some(id), callers);
-        let Procedure { name, module, span, comments, dummies, locals, target, .. } =
-            self.program[id].clone();
-        let Summary { captures, footprint, .. } = self.summaries[&id].clone();
+        let Procedure {
+            ref name, module, span, ref comments, ref dummies, ref locals, target, ..
+        } = self.program[id];
+        let Summary { captures, footprint, .. } = &self.summaries[&id];
         let is_used = |local: &VarId| {
             footprint.variables.contains_key(local) || self.program[*local].space == Space::Shared
         };
         let locals = locals
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|local| self.program[*local].storage == Storage::Local)
             .filter(is_used);
         body = rewrite::scoped(locals.collect(), body, span);
@@ -266,14 +269,14 @@ impl Offloader<'_> {
                 Shape::Scalar => Passing::Reference,
                 _ => Passing::Array,
             };
-            self.parameter(variable, passing, usage, &footprint)
+            self.parameter(variable, passing, usage, footprint)
         };
-        let parameters = dummies.iter().chain(&captures).map(parameter).collect();
+        let parameters = dummies.iter().chain(captures).map(parameter).collect();
         Kernel {
-            name,
+            name: name.clone(),
             module,
             span,
-            comments,
+            comments: comments.clone(),
             parameters,
             mapping: Mapping::Authored(id),
             body,

@@ -54,7 +54,7 @@ impl Offloader<'_> {
                             subject,
                             "the caller's loops are hoisted into it",
                         );
-                        region.hoisted.push((statement.span, *callee));
+                        self.note_hoisted(statement.span, *callee, region);
                         let note = format!(" {}", self.program[*callee].name.to_lowercase());
                         statement.kind =
                             self.expand(*callee, &call.clone(), statement.span, region);
@@ -65,6 +65,15 @@ impl Offloader<'_> {
                 _ => {}
             }
             statement.blocks_mut(&mut |inner| self.hoist_in(inner, region, size));
+        }
+    }
+
+    fn note_hoisted(&self, call: Span, callee: ProcId, region: &mut Region) {
+        region.hoisted.push((call, callee));
+        let spans = self.bodies[&callee].iter().map(|statement| statement.span);
+        for span in spans.filter(|span| span.file == self.program[callee].span.file) {
+            let owners = region.hoisted_from.entry(span).or_default();
+            owners.extend((!owners.contains(&callee)).then_some(callee));
         }
     }
 
@@ -109,7 +118,8 @@ impl Offloader<'_> {
 
     fn expand(&mut self, callee: ProcId, call: &Call, span: Span, region: &Region) -> StmtKind {
         let mut body = self.bodies[&callee].clone();
-        let Procedure { dummies, locals, .. } = self.program[callee].clone();
+        let Procedure { dummies, locals, .. } = &self.program[callee];
+        let (dummies, locals) = (dummies.clone(), locals.clone());
         let Summary { captures, footprint, .. } = self.summaries[&callee].clone();
         let usage = |dummy: &VarId| footprint.variables.get(dummy).copied();
         let mut entry = Entry { span, viewed: self.needing_own_bounds(&body), ..Entry::default() };
@@ -336,7 +346,7 @@ impl Offloader<'_> {
                 found.extend(is_needed.then(|| designator.root()).flatten());
             });
         });
-        walk_expressions(body, &mut |expr, _| {
+        walk_branches(body, &mut |expr| {
             if let ExprKind::Intrinsic(
                 Intrinsic::Size | Intrinsic::Lbound | Intrinsic::Ubound,
                 arguments,

@@ -1,8 +1,8 @@
 //! Makes one kernel, and the statement that launches it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::classify::{innermost, is_index};
+use super::classify::{atomic_variables, innermost};
 use super::mapping::{Plan, find_loop};
 use super::{Offloader, Region, rewrite};
 use crate::analysis::*;
@@ -21,19 +21,10 @@ impl Offloader<'_> {
         live: &Live,
     ) -> Stmt {
         let (span, comments) = (body[0].span, std::mem::take(&mut body[0].comments));
-        let mut hoisted: Vec<ProcId> = Vec::new();
+        let (mut hoisted, mut seen) = (Vec::new(), FxHashSet::default());
         walk_statements(&body, &mut |statement| {
-            let inside = |callee: &ProcId| {
-                self.program[*callee].span.file == statement.span.file
-                    && self.bodies[callee].iter().any(|own| own.span == statement.span)
-            };
-            let new: Vec<_> = region
-                .hoisted
-                .iter()
-                .map(|(_, callee)| *callee)
-                .filter(|callee| !hoisted.contains(callee) && inside(callee))
-                .collect();
-            hoisted.extend(new.first());
+            let owners = region.hoisted_from.get(&statement.span).into_iter().flatten();
+            hoisted.extend(owners.copied().find(|&callee| seen.insert(callee)));
         });
         let exchange = rewrite::counted(&body[0])
             .and_then(|(looped, _)| region.exchanges.remove(&looped.label))
@@ -71,8 +62,10 @@ impl Offloader<'_> {
                 .operands(&mut |bound, access| uses.note(&mut footprint, bound, access));
         }
         let flow = Flow::of(uses, &body);
-        let mut inner: Variables = rewrite::declared_in(&body).into_iter().collect();
-        inner.extend(reductions.iter().map(|reduction| reduction.partial));
+        let partials = reductions.iter().map(|reduction| reduction.partial);
+        let arrays: Vec<_> = rewrite::declared_in(&body).into_iter().chain(partials).collect();
+        let inner: Variables = arrays.iter().copied().collect();
+        let atomic = atomic_variables(&body);
         let (sizes, walked) = (self.sizes(&body), self.walked_arrays(&body));
         let (mut parameters, mut locals) = (Vec::new(), Vec::new());
         for (&variable, &usage) in
@@ -81,12 +74,14 @@ impl Offloader<'_> {
             let declared = &self.program[variable];
             let is_written = usage == Usage::Written;
             let is_result = reductions.iter().any(|reduction| reduction.result == variable);
-            let is_kept = self.is_live(variable, live, region) && !private.contains(&variable)
-                || is_nest && self.is_atomic_in(&body, variable);
+            let is_kept = || {
+                self.is_live(variable, live, region) && !private.contains(&variable)
+                    || is_nest && atomic.contains(&variable)
+            };
             let passing = match declared.shape {
                 Shape::Scalar if is_result => Passing::Result,
                 Shape::Scalar if is_plain_scalar(declared) => {
-                    if is_written && is_kept
+                    if is_written && is_kept()
                         || region.on_device.contains(&variable) && !private.contains(&variable)
                     {
                         Passing::Reference
@@ -128,8 +123,6 @@ impl Offloader<'_> {
             .map(|range| self.likely(&rewrite::trip_count(range), &written, &values, region))
             .collect();
         let trips = self.share_out_rows(trips, &plan, &body, &written);
-        let partials = reductions.iter().map(|reduction| reduction.partial);
-        let arrays: Vec<_> = rewrite::declared_in(&body).into_iter().chain(partials).collect();
         let mut calls_need_space = false;
         walk_calls(&body, &mut |call| {
             calls_need_space |= self
@@ -220,11 +213,14 @@ impl Offloader<'_> {
                 && std::iter::successors(expr.parent(), |part| part.parent()).all(is_plain)
         };
         let mut paths: Vec<Expr> = Vec::new();
-        walk_expressions(body, &mut |expr, _| {
+        walk_branches(body, &mut |expr| {
             if is_fixed_path(self.program, expr) && !paths.contains(expr) {
                 paths.push(expr.clone());
             }
         });
+        if paths.is_empty() {
+            return;
+        }
         let mut names = Vec::new();
         for path in &paths {
             let parts: Vec<_> = std::iter::successors(Some(path), |part| part.parent())
@@ -289,23 +285,27 @@ impl Offloader<'_> {
         let uses = self.uses();
         let Some((top, range)) = rewrite::counted(&body[0]) else { return };
         let (span, exposed) = (body[0].span, Flow::of_iteration(uses, top).exposed);
-        let declared = rewrite::declared_in(body);
+        let declared: Variables = rewrite::declared_in(body).into_iter().collect();
+        let (atomic, indices) = (atomic_variables(body), rewrite::indices(&top.body));
         let mut kept = Vec::new();
         for (&variable, &usage) in &uses.variables(body) {
             let is_own = usage == Usage::Written
                 && is_plain_scalar(&self.program[variable])
                 && !declared.contains(&variable)
                 && !reductions.iter().any(|reduction| reduction.partial == variable);
-            if !is_own || self.is_atomic_in(body, variable) {
+            if !is_own || atomic.contains(&variable) {
                 continue;
             }
             if variable == range.index
-                || is_index(&top.body, variable) && !exposed.contains(&variable)
+                || indices.contains(&variable) && !exposed.contains(&variable)
             {
                 private.insert(variable);
             } else if !exposed.contains(&variable) && self.is_live(variable, live, region) {
                 kept.push(variable);
             }
+        }
+        if kept.is_empty() {
+            return;
         }
         let mut ranges = Vec::new();
         let last = innermost(top);
@@ -383,7 +383,7 @@ impl Offloader<'_> {
             if is_in_thread
                 && rewrite::constant_trips(self.program, range).is_some_and(|trips| trips >= 8)
             {
-                walk_expressions(&looped.body, &mut |expr, _| {
+                walk_branches(&looped.body, &mut |expr| {
                     if let ExprKind::Element(array, indices) = &expr.kind
                         && indices[0].mentions(range.index)
                     {
@@ -516,7 +516,7 @@ impl Offloader<'_> {
             return trips;
         };
         let is_ragged = range.first.any(&mut |part| matches!(part.kind, ExprKind::Element(..)));
-        walk_expressions(body, &mut |expr, _| {
+        walk_branches(body, &mut |expr| {
             if let ExprKind::Element(array, indices) = &expr.kind
                 && let (ExprKind::Variable(variable), [index]) = (&array.kind, &indices[..])
                 && let Variable {
@@ -584,14 +584,8 @@ impl Offloader<'_> {
             parameter.usage == Usage::Written
                 || parameter.members.iter().any(|(_, is_written)| *is_written)
         };
-        let array = parameters.iter().filter(writes).max_by_key(|parameter| {
-            (
-                parameter.passing == Passing::Array,
-                std::cmp::Reverse(
-                    parameters.iter().position(|other| other.variable == parameter.variable),
-                ),
-            )
-        });
+        let mut written = parameters.iter().filter(writes);
+        let array = written.clone().find(|one| one.passing == Passing::Array).or(written.next());
         let product = array
             .map_or("kernel", |parameter| parameter.label.rsplit('%').next().unwrap_or_default());
         format!("{}_{product}", self.program[region.procedure].name).into()

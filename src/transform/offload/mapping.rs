@@ -1,6 +1,8 @@
 //! Maps a nest's parallel loops to threads. Directives say only what is parallel: consecutive
 //! threads go to the index that is contiguous in memory, whatever `gang` and `vector` say.
 
+use std::cell::LazyCell;
+
 use super::{Offloader, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
@@ -103,12 +105,12 @@ impl Offloader<'_> {
             self.program[variable].indirection == Indirection::Pointer
                 && self.program[variable].storage == Storage::Local
         });
-        if let Some(statement) =
-            find_loop(body, label).filter(|_| !has_array_reduction && !has_pointer)
-        {
+        if let Some(statement) = find_loop(body, label).filter(|last| {
+            !has_array_reduction && !has_pointer && rewrite::holds(last, rewrite::is_parallel)
+        }) {
             let mut team_body = rewrite::as_loop(statement).body.clone();
-            let mut live = Live::default();
-            reduced.iter().for_each(|(variable, _)| live.insert(*variable));
+            let live =
+                Live::default().with(reduced.iter().map(|(variable, _)| *variable).collect());
             let mut lanes = Vec::new();
             self.choose_lanes(&mut team_body, &references, &live, &mut lanes);
             let is_long = |one: &Spread| one.is_marked && one.trips > LONG_LOOP;
@@ -186,7 +188,7 @@ impl Offloader<'_> {
         };
         let (inner, range) = rewrite::counted(next)?;
         let (early, footprint) = (References::of(uses, &before), uses.footprint(&before));
-        let late = References::of(uses, &inner.body);
+        let late = LazyCell::new(|| References::of(uses, &inner.body));
         let is_own = |reference: &Reference| {
             reference.designator.root().is_some_and(|root| {
                 nest.declared.contains(&root) && self.program[root].storage == Storage::Local
@@ -204,10 +206,13 @@ impl Offloader<'_> {
             is_own(reference) || !reference.is_write && !late.outer().any(is_rewritten)
         };
         // Every thread would have a whole copy of a work array that the inner loop shares out.
-        let shares_work_array = late.outer().any(|reference| {
-            is_own(reference)
-                && reference.designator.root().is_some_and(|root| is_automatic(self.program, root))
-        });
+        let is_work_array =
+            |root: &VarId| nest.declared.contains(root) && is_automatic(self.program, *root);
+        let shares_work_array = nest.declared.iter().any(is_work_array)
+            && late
+                .outer()
+                .filter_map(|one| one.designator.root())
+                .any(|root| is_work_array(&root));
         // An earlier loop over the same range is better fused with this one than repeated.
         let is_twin = |statement: &Stmt| {
             rewrite::counted(statement).is_some_and(|(_, own)| self.is_same_range(own, range))
@@ -279,7 +284,9 @@ impl Offloader<'_> {
                     }
                 });
             });
-            if own.as_ref().is_none_or(|own| own.merit() < best_inside) {
+            if own.as_ref().is_none_or(|own| own.merit() < best_inside)
+                && rewrite::holds(statement, rewrite::is_parallel)
+            {
                 let inside = live.inside(self.uses(), statement);
                 statement
                     .blocks_mut(&mut |inner| self.choose_lanes(inner, references, &inside, chosen));
@@ -294,7 +301,7 @@ impl Offloader<'_> {
     /// Whether no scalar but a reduction's has to leave the loop.
     fn suits_lanes(&self, statement: &Stmt, live: &Live) -> bool {
         let Some((looped, _)) = rewrite::counted(statement) else { return false };
-        let footprint = self.uses().footprint(std::slice::from_ref(statement));
+        let used = self.uses().variables(std::slice::from_ref(statement));
         let reduced: Variables =
             rewrite::reductions(looped).map(|(variable, _)| variable).collect();
         let escapes = |(variable, usage): (&VarId, &Usage)| {
@@ -304,7 +311,7 @@ impl Offloader<'_> {
                 && !reduced.contains(variable)
         };
         reduced.iter().all(|&variable| is_plain_scalar(&self.program[variable]))
-            && !footprint.variables.iter().any(escapes)
+            && !used.iter().any(escapes)
     }
 
     /// Has one thread of the team run the statements between its loops that store to memory.
@@ -312,8 +319,8 @@ impl Offloader<'_> {
     fn give_to_leader(&self, block: &mut Block, nest: &References) -> Option<()> {
         let mut run = Block::new();
         for mut statement in std::mem::take(block) {
-            let jumps = Flow::of(self.uses(), std::slice::from_ref(&statement)).jumps();
-            if !jumps && !rewrite::contains(&statement, is_lanes) {
+            if !jumps(std::slice::from_ref(&statement)) && !rewrite::contains(&statement, is_lanes)
+            {
                 run.push(statement);
                 continue;
             }
@@ -382,7 +389,7 @@ impl Offloader<'_> {
         }) {
             if let StmtKind::Block { variables, .. } = &statement.kind
                 && (rewrite::contains(statement, is_lanes)
-                    || Flow::of(self.uses(), std::slice::from_ref(statement)).jumps())
+                    || jumps(std::slice::from_ref(statement)))
             {
                 for &variable in variables {
                     let declared = &mut self.program[variable];

@@ -104,6 +104,8 @@ struct Region {
     gang_arrays: FxHashMap<VarId, bool>,
     /// The calls that were hoisted.
     hoisted: Vec<(Span, ProcId)>,
+    /// The routines that were hoisted, by the places of their outermost statements.
+    hoisted_from: FxHashMap<Span, Vec<ProcId>>,
     /// Components and flattened arrays that kernels take as arrays of their own, and what the
     /// host passes for each.
     members: FxHashMap<VarId, Expr>,
@@ -120,6 +122,7 @@ impl Region {
             reductions: FxHashMap::default(),
             gang_arrays: FxHashMap::default(),
             hoisted: Vec::new(),
+            hoisted_from: FxHashMap::default(),
             members: FxHashMap::default(),
             exchanges: FxHashMap::default(),
         }
@@ -193,9 +196,8 @@ impl<'a> Offloader<'a> {
     }
 
     fn temporary(&mut self, name: &str, ty: Type, region: &Region) -> VarId {
-        let mut variable = Variable::new(name, ty, Owner::Procedure(region.procedure), region.span);
-        variable.attributes.temporary = true;
-        self.program.variables.alloc(variable)
+        let owner = Owner::Procedure(region.procedure);
+        self.program.variables.alloc(Variable::temporary(name, ty, owner, region.span))
     }
 
     fn procedure(&mut self, id: ProcId) {
@@ -256,9 +258,9 @@ impl<'a> Offloader<'a> {
     fn regions(&mut self, run: Vec<(Stmt, Live)>, procedure: ProcId, visible: &[VarId]) -> Block {
         let span = run[0].0.span;
         let mut region = Region::new(procedure, span);
-        let constructs: Vec<_> = run.iter().map(|(statement, _)| statement.span).collect();
+        let constructs: FxHashSet<_> = run.iter().map(|(statement, _)| statement.span).collect();
         let (mut body, mut clauses, mut fallback) = (Block::new(), Vec::new(), None);
-        let mut last_live = Live::default();
+        let (mut last_live, mut named) = (Live::default(), FxHashSet::default());
         let errors = self.diagnostics.len();
         for (statement, live) in run {
             let StmtKind::Device(device) = statement.kind else { continue };
@@ -279,9 +281,10 @@ impl<'a> Offloader<'a> {
             self.classify(&mut own, &compute.kind, &mut region, &live);
             rewrite::lead_with(&mut own, statement.comments, statement.span);
             body.append(&mut own);
-            let new: Vec<_> =
-                compute.clauses.into_iter().filter(|clause| !clauses.contains(clause)).collect();
-            clauses.extend(new);
+            // Only whole variables are in the clauses of more than one construct of a run.
+            let (known, own) = (clauses.len(), compute.clauses.into_iter());
+            clauses.extend(own.filter(|clause| !named.contains(&clause.data.root())));
+            named.extend(clauses[known..].iter().map(|clause| clause.data.root()));
             region.reductions.clear();
             last_live = live;
         }

@@ -1,7 +1,7 @@
 //! Names the host calls that copy a section with gaps in and out, for `fortlift explain`.
 
 use super::Offloader;
-use crate::analysis::walk_calls;
+use crate::analysis::calls_of;
 use crate::ir::*;
 
 /// Whether a section's own subscripts leave gaps, as those of a row or a strided range do.
@@ -29,7 +29,7 @@ impl Offloader<'_> {
                 if !is_simple {
                     return;
                 }
-                walk_calls(std::slice::from_ref(statement), &mut |call| {
+                calls_of(statement, &mut |call| {
                     let callee = &program[program.interface(&call.callee)];
                     for (&dummy, actual) in callee.dummies.iter().zip(&call.arguments) {
                         if let Some(Expr { kind: ExprKind::Section(array, subscripts), .. }) =

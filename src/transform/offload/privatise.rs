@@ -1,11 +1,17 @@
 //! Gives a region and its loops variables of their own, and settles where each scalar lives.
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::classify::reduction_pattern;
 use super::{Offloader, Region, rewrite};
 use crate::analysis::*;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
 use crate::source::Span;
+
+/// Each private variable's copy, in order.
+type Copies = IndexMap<VarId, VarId, FxBuildHasher>;
 
 impl Offloader<'_> {
     /// The region's body, inside the scope of its private variables.
@@ -18,7 +24,7 @@ impl Offloader<'_> {
     ) -> Block {
         let mut body = std::mem::take(&mut compute.body);
         self.privatise_loops(&mut body, region);
-        let footprint = self.uses().footprint(&body);
+        let used = self.uses().variables(&body);
         let declared: Variables = rewrite::declared_in(&body).into_iter().collect();
         let explicit: Variables =
             compute.private.iter().chain(&compute.firstprivate).filter_map(Expr::root).collect();
@@ -41,10 +47,10 @@ impl Offloader<'_> {
                 );
             }
         });
-        let exposed = Flow::of(self.uses(), &body).exposed;
+        let mut exposed = None;
 
         let mut firstprivate = std::mem::take(&mut compute.firstprivate);
-        for (&variable, &usage) in &footprint.variables {
+        for (&variable, &usage) in &used {
             let declaration = &self.program[variable];
             if !is_plain_scalar(declaration)
                 || declared.contains(&variable)
@@ -54,7 +60,9 @@ impl Offloader<'_> {
             }
             let is_written = usage == Usage::Written;
             let is_combined = is_written
-                && exposed.contains(&variable)
+                && exposed
+                    .get_or_insert_with(|| Flow::of(self.uses(), &body).exposed)
+                    .contains(&variable)
                 && (reduced.contains(&variable) || reduction_pattern(&body, variable).is_some())
                 || region.reductions.contains_key(&variable);
             let is_named = named.contains(&variable)
@@ -137,14 +145,17 @@ impl Offloader<'_> {
     /// `body` with copies of the variables that it writes among `private` and `firstprivate`.
     fn own_copies(
         &mut self,
-        mut body: Block,
+        body: Block,
         private: &[Expr],
         firstprivate: &[Expr],
         region: &mut Region,
     ) -> Block {
-        let footprint = self.uses().footprint(&body);
+        if private.is_empty() && firstprivate.is_empty() {
+            return body;
+        }
+        let used = self.uses().variables(&body);
         let exposed = Flow::of(self.uses(), &body).exposed;
-        let (mut copies, mut entry) = (Vec::new(), Block::new());
+        let (mut copies, mut entry) = (Copies::default(), Block::new());
         let items = private
             .iter()
             .map(|item| (item, false))
@@ -153,16 +164,13 @@ impl Offloader<'_> {
             let Some(old) = item.root() else { continue };
             let is_array = self.program[old].shape.rank() > 0;
             // The host's value of a firstprivate array counts, even where a mirror has another.
-            let is_needed = footprint.variables.get(&old) == Some(&Usage::Written)
-                || is_array
-                    && footprint.variables.contains_key(&old)
-                    && self.effects.is_mapped(old);
-            if !is_needed || copies.iter().any(|(known, _)| *known == old) {
+            let is_needed = used.get(&old) == Some(&Usage::Written)
+                || is_array && used.contains_key(&old) && self.effects.is_mapped(old);
+            if !is_needed || copies.contains_key(&old) {
                 continue;
             }
             let Some(new) = self.private_copy(item, &body, region.span, region) else { continue };
-            rewrite::rename_one(self.program, &mut body, old, new);
-            copies.push((old, new));
+            copies.insert(old, new);
             let (target, value) = (self.program.reference(new), self.program.reference(old));
             if self.program[new].indirection != Indirection::Direct {
                 let kind =
@@ -195,8 +203,23 @@ impl Offloader<'_> {
                 entry.push(rewrite::assign(target, value, region.span));
             }
         }
+        self.with_copies(copies, entry, body, region.span)
+    }
+
+    /// `entry`, and then `body` with the copies in place of the originals, in the copies' scope.
+    fn with_copies(
+        &mut self,
+        copies: Copies,
+        mut entry: Block,
+        mut body: Block,
+        span: Span,
+    ) -> Block {
+        if copies.is_empty() {
+            return body;
+        }
+        rewrite::rename(self.program, &mut body, &|old| copies.get(&old).copied());
         entry.append(&mut body);
-        rewrite::scoped(copies.into_iter().map(|(_, new)| new).collect(), entry, region.span)
+        rewrite::scoped(copies.into_values().collect(), entry, span)
     }
 
     fn privatise_loops(&mut self, block: &mut Block, region: &Region) {
@@ -246,27 +269,25 @@ impl Offloader<'_> {
         if private.is_empty() {
             return;
         }
-        let footprint = self.uses().footprint(&looped.body);
+        let used = self.uses().variables(&looped.body);
         let exposed = Flow::of_iteration(self.uses(), looped).exposed;
         let is_sequential =
             looped.directive.as_ref().is_some_and(|directive| directive.order == LoopOrder::Seq);
-        let (mut copies, mut entry) = (Vec::new(), Block::new());
+        let (mut copies, mut entry) = (Copies::default(), Block::new());
         for item in private {
             // A scalar that the loop only reads keeps its value, as compilers let it.
-            let Some(old) =
-                item.root().filter(|old| footprint.variables.get(old) == Some(&Usage::Written))
-            else {
+            let Some(old) = item.root().filter(|old| used.get(old) == Some(&Usage::Written)) else {
                 continue;
             };
             let is_carried = is_plain_scalar(&self.program[old]) && exposed.contains(&old);
             if is_carried && is_sequential
+                || copies.contains_key(&old)
                 || rewrite::reductions(looped).any(|(reduced, _)| reduced == old)
             {
                 continue;
             }
             let Some(new) = self.private_copy(item, &looped.body, span, region) else { continue };
-            rewrite::rename_one(self.program, &mut looped.body, old, new);
-            copies.push(new);
+            copies.insert(old, new);
             if is_carried {
                 entry.push(rewrite::assign(
                     self.program.reference(new),
@@ -275,8 +296,7 @@ impl Offloader<'_> {
                 ));
             }
         }
-        entry.append(&mut looped.body);
-        looped.body = rewrite::scoped(copies, entry, span);
+        looped.body = self.with_copies(copies, entry, std::mem::take(&mut looped.body), span);
     }
 
     /// A new variable with the shape of `item`, which is a whole variable or a section of one. It

@@ -1,5 +1,7 @@
 //! Small edits and queries on blocks that the steps of offloading share.
 
+use rustc_hash::FxHashSet;
+
 use super::device_statement;
 use crate::ir::*;
 use crate::source::{Comments, Span};
@@ -12,6 +14,11 @@ pub(super) fn contains(statement: &Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
         found
     }
     search(statement, &test)
+}
+
+/// Whether any statement inside this one passes the test.
+pub(super) fn holds(statement: &Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
+    contains(statement, |inner| !std::ptr::eq(inner, statement) && test(inner))
 }
 
 pub(super) fn count_statements(block: &[Stmt]) -> usize {
@@ -112,9 +119,13 @@ pub(super) fn scoped(variables: Vec<VarId>, body: Block, span: Span) -> Block {
 
 /// Puts comments before those of the block's first statement.
 pub(super) fn lead_with(block: &mut Block, comments: Comments, span: Span) {
+    lead_from(block, 0, comments, span);
+}
+
+fn lead_from(block: &mut Block, start: usize, comments: Comments, span: Span) {
     let mut above = comments.above;
     above.extend(comments.beside.map(Some));
-    match block.first_mut() {
+    match block.get_mut(start) {
         _ if above.is_empty() => {}
         Some(first) => drop(first.comments.above.splice(0..0, above)),
         None => block.push(Stmt {
@@ -155,6 +166,9 @@ pub(super) fn edit_expressions(
     edit: &mut dyn FnMut(&Program, &mut Expr, Access),
 ) {
     for variable in declared_in(block) {
+        if matches!(program[variable].shape, Shape::Scalar | Shape::Deferred(_)) {
+            continue;
+        }
         let mut shape = program[variable].shape.clone();
         bounds_mut(&mut shape).into_iter().for_each(|bound| edit(program, bound, Access::Read));
         program[variable].shape = shape;
@@ -195,6 +209,13 @@ pub(super) fn rename_one(program: &mut Program, block: &mut [Stmt], old: VarId, 
     rename(program, block, &|variable| (variable == old).then_some(new));
 }
 
+/// The indices of a block's loops, at any depth.
+pub(super) fn indices(block: &[Stmt]) -> FxHashSet<VarId> {
+    let mut indices = FxHashSet::default();
+    walk_statements(block, &mut |one| indices.extend(counted(one).map(|(_, range)| range.index)));
+    indices
+}
+
 pub(super) fn is_atomic(statement: &Stmt) -> bool {
     matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. }))
 }
@@ -202,21 +223,52 @@ pub(super) fn is_atomic(statement: &Stmt) -> bool {
 /// Dissolves `Block` statements that nothing leaves and that declare only variables which `keeps`
 /// rejects. Those variables are taken from the other blocks too, and are given back.
 pub(super) fn dissolve(block: &mut Block, keeps: &dyn Fn(VarId) -> bool, freed: &mut Vec<VarId>) {
-    for mut statement in std::mem::take(block) {
-        statement.blocks_mut(&mut |inner| dissolve(inner, keeps, freed));
-        if let StmtKind::Block { label, variables, body } = &mut statement.kind {
-            freed.extend(variables.extract_if(.., |variable| !keeps(*variable)));
-            let leaves = |inner: &Stmt| matches!(inner.kind, StmtKind::Exit(target) if Some(target) == *label);
-            if !body.iter().any(|inner| contains(inner, leaves)) {
-                *label = None;
-            }
-            if label.is_none() && variables.is_empty() {
-                lead_with(body, statement.comments, statement.span);
-                block.append(body);
-                continue;
-            }
+    let mut left = FxHashSet::default();
+    walk_statements(block, &mut |statement| {
+        if let StmtKind::Exit(label) = statement.kind {
+            left.insert(label);
         }
-        block.push(statement);
+    });
+    Dissolver { left, keeps, freed }.within(block);
+}
+
+struct Dissolver<'a> {
+    left: FxHashSet<LabelId>,
+    keeps: &'a dyn Fn(VarId) -> bool,
+    freed: &'a mut Vec<VarId>,
+}
+
+impl Dissolver<'_> {
+    fn within(&mut self, block: &mut Block) {
+        if block.iter().any(|statement| matches!(statement.kind, StmtKind::Block { .. })) {
+            let statements = std::mem::replace(block, Block::with_capacity(block.len()));
+            return self.pour(statements, block);
+        }
+        block
+            .iter_mut()
+            .for_each(|statement| statement.blocks_mut(&mut |inner| self.within(inner)));
+    }
+
+    /// Each statement moves once, however deep the blocks nest.
+    fn pour(&mut self, statements: Block, into: &mut Block) {
+        for mut statement in statements {
+            let StmtKind::Block { label, variables, body } = &mut statement.kind else {
+                statement.blocks_mut(&mut |inner| self.within(inner));
+                into.push(statement);
+                continue;
+            };
+            let freed: Vec<_> = variables.extract_if(.., |one| !(self.keeps)(*one)).collect();
+            label.take_if(|label| !self.left.contains(label));
+            if label.is_none() && variables.is_empty() {
+                let start = into.len();
+                self.pour(std::mem::take(body), into);
+                lead_from(into, start, statement.comments, statement.span);
+            } else {
+                self.within(body);
+                into.push(statement);
+            }
+            self.freed.extend(freed);
+        }
     }
 }
 
@@ -229,14 +281,8 @@ pub(super) fn each_element(
     make: impl FnOnce(Vec<Expr>) -> Stmt,
 ) -> Stmt {
     let mut new_index = |position: usize| {
-        let mut index = Variable::new(
-            ["i", "j", "k", "l", "m", "n", "o"][position % 7],
-            Type::INTEGER,
-            owner,
-            span,
-        );
-        index.attributes.temporary = true;
-        program.variables.alloc(index)
+        let name = ["i", "j", "k", "l", "m", "n", "o"][position % 7];
+        program.variables.alloc(Variable::temporary(name, Type::INTEGER, owner, span))
     };
     let indices: Vec<_> = (0..bounds.len()).map(&mut new_index).collect();
     let mut statement = make(indices.iter().map(|&index| program.reference(index)).collect());

@@ -1,5 +1,7 @@
 //! Declares each scalar of device code in the smallest blocks that hold its values.
 
+use itertools::Itertools;
+
 use super::{Offloader, device_statement, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
@@ -37,50 +39,48 @@ impl Offloader<'_> {
         self.place(body, scalars);
     }
 
+    /// `candidates` are sorted.
     fn place(&self, block: &mut Block, candidates: Vec<VarId>) {
         if candidates.is_empty() {
             return;
         }
-        let uses = self.uses();
+        let (uses, is_candidate) =
+            (self.uses(), |one: &VarId| candidates.binary_search(one).is_ok());
         let mut here = Variables::default();
-        let mut inside: Vec<Vec<Usages>> = Vec::new();
+        // The candidates that each inner block uses, in the order of the blocks.
+        let mut inside: Vec<Vec<VarId>> = Vec::new();
         for statement in block.iter() {
-            uses.in_statement(statement, &mut |designator, _| here.extend(designator.root()));
+            uses.in_statement(statement, &mut |designator, _| {
+                here.extend(designator.root().filter(is_candidate))
+            });
             let index = rewrite::counted(statement).map(|(_, range)| range.index);
             if let StmtKind::Loop(looped) = &statement.kind {
                 here.extend(rewrite::reductions(looped).map(|(variable, _)| variable));
             }
-            let mut own = Vec::new();
             statement.blocks(&mut |inner| {
-                let mut variables = uses.variables(inner);
-                index.map(|index| variables.swap_remove(&index));
-                let exposed = Flow::of(uses, inner).exposed;
-                let is_atomic =
-                    matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. }));
-                here.extend(
-                    variables.keys().filter(|variable| is_atomic || exposed.contains(variable)),
-                );
-                own.push(variables);
+                let used = uses.variables(inner).into_keys();
+                let used: Vec<_> =
+                    used.filter(|one| Some(*one) != index && is_candidate(one)).sorted().collect();
+                if matches!(device_statement(statement), Some(DeviceStmt::Atomic { .. })) {
+                    here.extend(&used);
+                } else if !used.is_empty() {
+                    let exposed = Flow::of(uses, inner).exposed;
+                    here.extend(used.iter().filter(|variable| exposed.contains(variable)));
+                }
+                inside.push(used);
             });
-            inside.push(own);
         }
-        for (statement, own) in block.iter_mut().zip(inside) {
-            let mut own = own.into_iter();
+        let mut inside = inside.into_iter();
+        for statement in block.iter_mut() {
             if let StmtKind::Device(device) = &mut statement.kind
                 && let DeviceStmt::Leader { shared, .. } = &mut **device
             {
-                shared.retain(|variable| here.contains(variable) || !candidates.contains(variable));
+                shared.retain(|variable| here.contains(variable) || !is_candidate(variable));
             }
             statement.blocks_mut(&mut |inner| {
-                let used = own.next().unwrap_or_default();
-                self.place(
-                    inner,
-                    candidates
-                        .iter()
-                        .copied()
-                        .filter(|variable| used.contains_key(variable) && !here.contains(variable))
-                        .collect(),
-                );
+                let mut used = inside.next().unwrap_or_default();
+                used.retain(|variable| !here.contains(variable));
+                self.place(inner, used);
             });
         }
         let declared: Vec<_> =

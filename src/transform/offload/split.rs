@@ -17,7 +17,7 @@ impl Offloader<'_> {
             let steers = !is_nest
                 && (rewrite::contains(&statement, |inner| {
                     self.is_worth_a_kernel(inner) || is_host_copy(inner)
-                }) || Flow::of(self.uses(), std::slice::from_ref(&statement)).jumps())
+                }) || jumps(std::slice::from_ref(&statement)))
                 && self.can_steer(&statement, region);
             if !(is_nest || steers || serial.is_empty() && self.suits_host(&statement, region)) {
                 serial.push(statement);
@@ -35,11 +35,8 @@ impl Offloader<'_> {
                 let span = statement.span;
                 let (temporaries, before) = self.fetch_controls(&mut statement, region);
                 if !before.is_empty() {
-                    let mut fetched = live.inside(self.uses(), &statement);
-                    Flow::of(self.uses(), std::slice::from_ref(&statement))
-                        .exposed
-                        .into_iter()
-                        .for_each(|variable| fetched.insert(variable));
+                    let read = Flow::of(self.uses(), std::slice::from_ref(&statement)).exposed;
+                    let fetched = live.inside(self.uses(), &statement).with(read);
                     let before = self.split(before, region, &fetched);
                     self.steer(&mut statement, region, &live);
                     lowered.extend(rewrite::scoped(
@@ -67,7 +64,7 @@ impl Offloader<'_> {
             .blocks_mut(&mut |inner| *inner = self.split(std::mem::take(inner), region, &inside));
         match &mut statement.kind {
             StmtKind::Loop(looped) => looped.directive = None,
-            StmtKind::Block { variables, body, .. } => {
+            StmtKind::Block { variables, body, .. } if !variables.is_empty() => {
                 let used = self.uses().variables(body);
                 variables.retain(|variable| used.contains_key(variable));
                 let scopes = std::iter::successors(Some(region.procedure), |&scope| {
@@ -171,7 +168,7 @@ impl Offloader<'_> {
             StmtKind::Associate { .. } => return false,
             _ => {}
         }
-        is_known || Flow::of(self.uses(), std::slice::from_ref(statement)).jumps()
+        is_known || jumps(std::slice::from_ref(statement))
     }
 
     /// Moves what only the device can evaluate out of a construct's own expressions. Gives the new

@@ -1,5 +1,7 @@
 //! Refuses what device code cannot do.
 
+use std::cell::LazyCell;
+
 use super::{Offloader, device_statement, rewrite};
 use crate::analysis::{Variables, constant_bounds, has_descriptors, is_plain_scalar};
 use crate::diagnostic::Diagnostic;
@@ -57,15 +59,18 @@ impl Offloader<'_> {
         }
         walk_statements(body, &mut |statement| {
             let mut problem = self.statement_problem(statement, &locals);
-            let can_join = can_join_text(statement);
             statement.operands(&mut |operand, access| {
-                let pieces = if can_join { joined_pieces(operand) } else { vec![operand] };
-                for piece in pieces {
+                let mut check = |piece: &Expr| {
                     piece.walk(access, &mut |expr, _| {
                         if problem.is_none() {
                             problem = self.expression_problem(expr, &locals);
                         }
-                    });
+                    })
+                };
+                if operand.ty == Type::Character && can_join_text(statement) {
+                    joined_pieces(operand).into_iter().for_each(check);
+                } else {
+                    check(operand);
                 }
             });
             found.extend(problem.map(|problem| (statement.span, problem)));
@@ -96,9 +101,10 @@ impl Offloader<'_> {
 
     /// A kernel cannot hand what it points at to the next kernel of its region.
     pub(super) fn check_own_pointers(&mut self, kernel: &[Stmt]) {
+        let own = LazyCell::new(|| Variables::from_iter(rewrite::declared_in(kernel)));
         walk_statements(kernel, &mut |statement| {
             if let StmtKind::PointerAssign { pointer, .. } = &statement.kind
-                && pointer.root().is_some_and(|root| !rewrite::declared_in(kernel).contains(&root))
+                && pointer.root().is_some_and(|root| !own.contains(&root))
             {
                 let construct =
                     "in device code, a pointer that is set outside the parallel loops that use it";

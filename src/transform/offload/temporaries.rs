@@ -1,7 +1,9 @@
 //! Arrays that only pass results from one loop nest to the next. After fusion their stores go; and
 //! a loop that copies one back becomes an exchange of two buffers.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classify::innermost;
 use super::fuse::levels;
@@ -39,6 +41,9 @@ impl Offloader<'_> {
 
     fn count_uses(&self, block: &[Stmt], census: &mut Census) {
         for statement in block {
+            if census.is_empty() {
+                return;
+            }
             match device_statement(statement) {
                 Some(DeviceStmt::Compute(compute)) => {
                     forget_returned(&compute.clauses, census);
@@ -84,50 +89,73 @@ impl Offloader<'_> {
     pub(super) fn drop_temporaries(
         &mut self,
         body: &mut Block,
-        constructs: &[Span],
+        constructs: &FxHashSet<Span>,
         region: &mut Region,
     ) {
+        if self.census.is_empty() {
+            return;
+        }
         let used = self.uses().variables(body).into_keys();
         let is_confined = |array: &VarId| {
             self.census
                 .get(array)
                 .is_some_and(|users| users.iter().all(|user| constructs.contains(user)))
         };
-        for array in used.filter(is_confined).collect::<Vec<_>>() {
-            self.drop_temporary(body, array, region);
+        self.drop_from(body, used.filter(is_confined).collect(), region);
+    }
+
+    /// Nothing outside `block` uses `arrays`.
+    fn drop_from(&mut self, block: &mut Block, arrays: Vec<VarId>, region: &mut Region) {
+        if arrays.is_empty() {
+            return;
+        }
+        let users = self.users(&arrays, block.iter().map(std::slice::from_ref));
+        let mut deeper: BTreeMap<usize, Vec<VarId>> = BTreeMap::new();
+        for array in arrays {
+            match users[&array][..] {
+                [at] if rewrite::is_parallel(&block[at]) => {
+                    self.make_scalar(&mut block[at], array, region)
+                }
+                [at] => deeper.entry(at).or_default().push(array),
+                [producer, copy] => _ = self.plan_exchange(&block[producer..=copy], array, region),
+                _ => {}
+            }
+        }
+        for (at, arrays) in deeper {
+            let heading = [rewrite::heading(&block[at])];
+            let mut parts = vec![&heading[..]];
+            block[at].blocks(&mut |inner| parts.push(inner));
+            let (users, mut part) = (self.users(&arrays, parts), 0);
+            block[at].blocks_mut(&mut |inner| {
+                part += 1;
+                let own = arrays.iter().copied().filter(|array| users[array] == [part]);
+                self.drop_from(inner, own.collect(), region);
+            });
         }
     }
 
-    fn drop_temporary(&mut self, block: &mut Block, array: VarId, region: &mut Region) {
-        let uses_it = |at: &usize| self.uses().variables(&block[*at..=*at]).contains_key(&array);
-        match (0..block.len()).filter(uses_it).collect::<Vec<_>>()[..] {
-            [at] if rewrite::is_parallel(&block[at]) => {
-                let Some((label, body, scalar, _)) = self.as_scalar(&block[at], array, region)
-                else {
-                    return;
-                };
-                self.remark(
-                    block[at].span,
-                    format!("array {}", self.name(array)),
-                    "becomes a scalar: each element is read only by the iteration that writes it",
-                );
-                let span = block[at].span;
-                if let Some(statement) = find_loop(&mut block[at..=at], label) {
-                    rewrite::as_loop(statement).body = rewrite::scoped(vec![scalar], body, span);
-                }
+    /// For each of `arrays`, the positions of the parts that use it.
+    fn users<'b>(
+        &self,
+        arrays: &[VarId],
+        parts: impl IntoIterator<Item = &'b [Stmt]>,
+    ) -> FxHashMap<VarId, Vec<usize>> {
+        let mut users: FxHashMap<_, _> = arrays.iter().map(|&array| (array, Vec::new())).collect();
+        for (at, part) in parts.into_iter().enumerate() {
+            for variable in self.uses().variables(part).keys() {
+                users.get_mut(variable).into_iter().for_each(|own| own.push(at));
             }
-            [at] => {
-                let heading = self.uses().variables(&[rewrite::heading(&block[at])]);
-                let mut users = Vec::new();
-                block[at].blocks_mut(&mut |inner| {
-                    users.extend(self.uses().variables(inner).contains_key(&array).then_some(inner))
-                });
-                if let ([only], false) = (&mut users[..], heading.contains_key(&array)) {
-                    self.drop_temporary(only, array, region);
-                }
-            }
-            [producer, copy] => _ = self.plan_exchange(&block[producer..=copy], array, region),
-            _ => {}
+        }
+        users
+    }
+
+    fn make_scalar(&mut self, nest: &mut Stmt, array: VarId, region: &Region) {
+        let Some((label, body, scalar, _)) = self.as_scalar(nest, array, region) else { return };
+        let span = nest.span;
+        let text = "becomes a scalar: each element is read only by the iteration that writes it";
+        self.remark(span, format!("array {}", self.name(array)), text);
+        if let Some(statement) = find_loop(std::slice::from_mut(nest), label) {
+            rewrite::as_loop(statement).body = rewrite::scoped(vec![scalar], body, span);
         }
     }
 
@@ -206,7 +234,7 @@ impl Offloader<'_> {
                 .map(|(_, range)| (*range).clone())
                 .find(|range| index.kind == ExprKind::Variable(range.index) && range.step.is_none())
         };
-        let varying = References::of(self.uses(), part).varying;
+        let varying = References::varying(self.uses(), part);
         let mut subscripts = Vec::new();
         for (position, (copied, filled)) in indices.iter().zip(&filled).enumerate() {
             let (range, written) = (range_of(&theirs, copied)?, range_of(&ours, filled)?);
@@ -240,7 +268,7 @@ impl Offloader<'_> {
             || !is_own
             || source.kind != ExprKind::Variable(array)
             || indices != same
-            || Flow::of(self.uses(), part).jumps()
+            || jumps(part)
         {
             return None;
         }
