@@ -406,20 +406,30 @@ impl Carrier<'_> {
         is_allowed: impl Fn(i64) -> bool,
     ) -> Option<(&'r Reference, &'r Reference)> {
         let (first, second) = (distinct(first), distinct(second));
-        let anchors: Vec<_> = second.iter().map(|b| self.anchor(b)).collect();
-        first.into_iter().find_map(|a| {
-            let (root, own) = if is_allowed(0) { self.anchor(a) } else { (None, 0) };
-            let mut others = second.iter().zip(&anchors);
-            let (b, _) = others.find(|&(b, &(other, theirs))| {
-                (root != other || own & theirs == 0)
-                    && match self.distance(a, b) {
-                        Distance::Never => false,
-                        Distance::Exactly(distance) => !is_allowed(distance),
-                        Distance::Unknown => true,
-                    }
-            })?;
-            Some((a, *b))
+        let mut pairs = first.iter().flat_map(|a| second.iter().map(move |b| (*a, *b)));
+        pairs.find(|(a, b)| !self.is_apart(a, b, &is_allowed))
+    }
+
+    /// A pair, one from each list, that may meet in different iterations.
+    pub fn carried<'r>(
+        &self,
+        first: &[&'r Reference],
+        second: &[&'r Reference],
+    ) -> Option<(&'r Reference, &'r Reference)> {
+        let second: Vec<_> = distinct(second).into_iter().map(|b| (b, self.anchor(b))).collect();
+        distinct(first).into_iter().find_map(|a| {
+            let (root, own) = self.anchor(a);
+            let doubtful = second.iter().filter(|(_, b)| root != b.0 || own & b.1 == 0);
+            doubtful.map(|(b, _)| (a, *b)).find(|(a, b)| !self.is_apart(a, b, |gap| gap == 0))
         })
+    }
+
+    fn is_apart(&self, a: &Reference, b: &Reference, is_allowed: impl Fn(i64) -> bool) -> bool {
+        match self.distance(a, b) {
+            Distance::Never => true,
+            Distance::Exactly(distance) => is_allowed(distance),
+            Distance::Unknown => false,
+        }
     }
 
     /// For an element of a variable, a bit for each subscript that is just the index. Two with such

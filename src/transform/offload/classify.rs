@@ -326,7 +326,7 @@ impl Offloader<'_> {
         };
         let writes: Vec<_> =
             shared.iter().copied().filter(|reference| reference.is_write).collect();
-        let (write, other) = carrier.conflict(&writes, shared, |distance| distance == 0)?;
+        let (write, other) = carrier.carried(&writes, shared)?;
         let [written, used] = [write, other].map(|reference| {
             reference.designator.root().map(|root| self.name(root)).unwrap_or_default()
         });
