@@ -3,7 +3,7 @@
 namespace fortlift {
 
 template <class I> FORTLIFT_INLINE I trips(I first, Same<I> last, Same<I> step = 1) {
-  return max((int64(last) - first + step) / step, 0);
+  return (step > 0 ? last < first : last > first) ? 0 : (int64(last) - first) / step + 1;
 }
 
 // The iterations `start`, `start + stride`... of a loop, counted from 0.
@@ -28,7 +28,7 @@ FORTLIFT_AXIS(along_x, x) FORTLIFT_AXIS(along_z, z)
 template <class A, class B, class C = int> FORTLIFT_INLINE auto along_y(A first, B last, C step = 1) {
   using I = decltype(first + last + step);
   const I count = trips<I>(first, last, step), threads = gridDim.y * blockDim.y;
-  const I run = (count <= threads ? 1 : (count - 1) / threads + 1) * I(blockDim.y);
+  const I run = (count <= threads ? 1 : sizeof(I) > 4 ? (count - 1) / threads + 1 : I(unsigned(count - 1) / unsigned(threads)) + 1) * I(blockDim.y);
   Share<I, next_iteration> share(first, last, step, blockIdx.y * run + threadIdx.y, blockDim.y);
   share.remaining = min(share.remaining, run - I(threadIdx.y));
   return share;

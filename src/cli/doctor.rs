@@ -43,27 +43,59 @@ impl Doctor {
         let findings = [
             ("rustc", "run, verify, bundle", true, version(tools::rustc()), rust()),
             ("cargo", "building the runtime", true, version(tools::cargo()), rust()),
-            ("gfortran", "the reference of verify", true, version(tools::gfortran()), packages("gfortran", "gfortran")),
+            (
+                "gfortran",
+                "the reference of verify",
+                true,
+                version(tools::gfortran()),
+                packages("gfortran", "gfortran"),
+            ),
             ("C++", "the cpu device", true, version(tools::cxx()), packages("g++", "cxx-compiler")),
             (
                 "NVRTC",
                 "the gpu device, and verify",
                 true,
                 nvrtc::version().ok().map(|(major, minor)| format!("{major}.{minor}")),
-                "pip install nvidia-cuda-nvrtc, and set FORTLIFT_NVRTC to the folder of its libnvrtc.so".to_owned(),
+                nvrtc::remedy(),
             ),
             (
                 "GPU",
                 "the gpu device",
                 gpu.is_err(),
                 gpu.clone().ok().flatten(),
-                gpu.err().unwrap_or_else(|| "kernels run on the cpu device until NVIDIA's driver finds a GPU".to_owned()),
+                gpu.err().unwrap_or_else(|| {
+                    "kernels run on the cpu device until NVIDIA's driver finds a GPU".to_owned()
+                }),
             ),
-            ("MPI", "programs that use MPI", false, version(tools::mpirun()), packages("openmpi-bin libopenmpi-dev", "openmpi")),
-            ("Slurm", "batch --slurm", false, version(Command::new("sbatch")), "use a login node of the cluster".to_owned()),
-            ("cache", "built programs", true, is_writable.then(|| cache.display().to_string()), "set FORTLIFT_CACHE to a folder that can be written".to_owned()),
+            (
+                "MPI",
+                "programs that use MPI",
+                false,
+                version(tools::mpirun()),
+                packages("openmpi-bin libopenmpi-dev", "openmpi"),
+            ),
+            (
+                "Slurm",
+                "batch --slurm",
+                false,
+                version(Command::new("sbatch")),
+                "use a login node of the cluster".to_owned(),
+            ),
+            (
+                "cache",
+                "built programs",
+                true,
+                is_writable.then(|| cache.display().to_string()),
+                "set FORTLIFT_CACHE to a folder that can be written".to_owned(),
+            ),
         ]
-        .map(|(name, needed_for, required, found, remedy)| Finding { name, needed_for, required, found, remedy });
+        .map(|(name, needed_for, required, found, remedy)| Finding {
+            name,
+            needed_for,
+            required,
+            found,
+            remedy,
+        });
         let mut text = String::new();
         for Finding { name, needed_for, required, found, remedy } in &findings {
             match found {

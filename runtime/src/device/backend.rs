@@ -45,7 +45,7 @@ pub(crate) struct Segment {
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Geometry {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -137,6 +137,8 @@ pub(crate) trait Backend {
     /// # Safety
     /// The arguments must be what the kernel's parameters describe.
     unsafe fn launch(&self, kernel: &'static Kernel, geometry: &Geometry, arguments: &Arguments);
+    /// Starts any launches that it is holding back.
+    fn flush(&self) {}
     fn synchronise(&self);
     /// What a CUDA Fortran kernel uses when it is compiled for blocks like these.
     fn resources(&self, kernel: &'static Kernel, geometry: &Geometry) -> Resources;

@@ -1,5 +1,6 @@
 //! Compiled kernels on disk, shared between runs.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
@@ -33,8 +34,10 @@ pub(super) fn built_file(
             )
         };
         fs::create_dir_all(&folder).map_err(unwritable)?;
-        // Another run may build the same file: each renames a finished one into place.
-        let unfinished = path.with_extension(format!("{}.part", process::id()));
+        // Another run may build the same file, even with the same process number on another node:
+        // each renames a finished one into place.
+        let unique = RandomState::new().hash_one(process::id());
+        let unfinished = path.with_extension(format!("{unique:x}.part"));
         build(&unfinished)?;
         fs::rename(&unfinished, &path).map_err(unwritable)?;
     }

@@ -73,9 +73,9 @@ unsafe fn target(address: usize, rank: usize) -> Option<Place> {
 
 impl Operands {
     /// Has `attach` follow these members from the records of `datum`.
-    pub(super) fn follow(&mut self, datum: Datum, mirror: Rc<Mirror>, members: &'static [Member]) {
+    pub(super) fn follow(&mut self, datum: &Datum, mirror: Rc<Mirror>, members: &'static [Member]) {
         if !members.is_empty() {
-            self.walk.roots.push((datum, mirror, members));
+            self.walk.roots.push((datum.clone(), mirror, members));
         }
     }
 

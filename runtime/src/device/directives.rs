@@ -405,13 +405,19 @@ pub fn init() {
     device();
 }
 
-/// `set device_num`. There is one device. OpenACC leaves other numbers to the implementation, and
-/// older programs count from 1, so they mean the same device.
+/// Whether a device number means this process's one device. Under a launcher any does, since each
+/// rank has been given its GPU already.
+pub(crate) fn is_own_number(number: i64) -> bool {
+    number == 0 || number > 0 && crate::bridge::launcher::local_rank().is_some()
+}
+
+/// `set device_num`. OpenACC leaves the numbers of absent devices to the implementation, and older
+/// programs count from 1, so they mean the same device.
 #[track_caller]
 pub fn select(number: impl crate::memory::Int) {
     static WARNING: std::sync::Once = std::sync::Once::new();
     here();
-    if number.wide() > 0 {
+    if number.wide() > 0 && !is_own_number(number.wide()) {
         WARNING.call_once(|| {
             eprintln!(
                 "fortlift: there is no device {}, so device 0 is used; choose a GPU with CUDA_VISIBLE_DEVICES",

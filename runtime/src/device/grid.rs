@@ -13,7 +13,8 @@ pub(super) struct Machine {
     pub(super) resident_threads: u64,
 }
 
-const LARGEST_GRID: [u64; 3] = [i32::MAX as u64, 65535, 65535];
+/// Along x, few enough blocks that a thread's number and stride fit 32 bits with their sign.
+const LARGEST_GRID: [u64; 3] = [1 << 20, 65535, 65535];
 const DEEPEST_BLOCK: u64 = 64;
 
 /// `FORTLIFT_TEAM`, which overrides the choice of team size.
@@ -169,6 +170,16 @@ mod tests {
                     assert!(geometry.team <= 32 || threads == geometry.team);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn threads_along_a_very_long_loop_are_numbered_in_31_bits() {
+        let kernel = Kernel::new(&FILE, "", &[]).grid(1).thread_loops();
+        for count in [i32::MAX as u64, 1 << 33] {
+            assert!(
+                choose(&kernel, [Some(count), None, None], MACHINE, u64::MAX).threads() <= 1 << 30
+            );
         }
     }
 

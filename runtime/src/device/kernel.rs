@@ -1,5 +1,9 @@
 //! The descriptions of kernels that a translation's `kernels.rs` holds.
 
+use std::cell::Cell;
+
+use super::HostThread;
+use super::backend::Geometry;
 use crate::memory::{Category, Data, Place, TypeInfo};
 
 /// One `.cu` file.
@@ -30,6 +34,8 @@ pub(super) enum Mapping {
     Authored,
 }
 
+type Sizes = [Option<u64>; 5];
+
 pub struct Kernel {
     pub(super) file: &'static KernelFile,
     pub(super) name: &'static str,
@@ -43,6 +49,8 @@ pub struct Kernel {
     pub(super) has_thread_loops: bool,
     pub(super) has_workspace: bool,
     pub(super) has_team_space: bool,
+    /// With the trip counts and work space that it was chosen for.
+    pub(super) last_geometry: HostThread<Cell<Option<(Sizes, Geometry)>>>,
 }
 
 impl Kernel {
@@ -65,6 +73,7 @@ impl Kernel {
             has_thread_loops: false,
             has_workspace: false,
             has_team_space: false,
+            last_geometry: HostThread(Cell::new(None)),
         }
     }
 

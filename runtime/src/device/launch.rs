@@ -1,5 +1,6 @@
 //! One launch: from the host's variables to a kernel's arguments.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -9,7 +10,7 @@ use super::kernel::{Kernel, Mapping, Parameter, Passing, Usage};
 use super::mirror::Mirror;
 use super::operands::{Operands, stand_in};
 use super::residence::Datum;
-use super::{Device, device, fail, here, printing};
+use super::{Device, HostThread, device, fail, here, printing};
 use crate::memory::{Category, Data, Dim, Int, Place};
 
 /// `cudaErrorInvalidValue` and `cudaErrorInvalidConfiguration`
@@ -170,7 +171,6 @@ fn extents(value: &dyn Data) -> [i64; 3] {
 }
 
 /// The arguments so far, and what they touch.
-#[derive(Default)]
 struct Binding {
     arguments: Arguments,
     operands: Operands,
@@ -179,6 +179,10 @@ struct Binding {
     /// Where reductions into host variables go.
     results: Vec<Place>,
 }
+
+/// The last launch's lists, whose memory the next one takes over.
+static SPARE: HostThread<Cell<Option<(Arguments, Vec<Range<Address>>)>>> =
+    HostThread(Cell::new(None));
 
 thread_local! {
     /// Mapped memory for the results of reductions.
@@ -210,16 +214,14 @@ impl Launch {
         assert_eq!(operands.len(), kernel.parameters.len(), "operands of {}", kernel.name);
         let workspace = capacity(kernel.has_workspace, self.workspace);
         let team_space = capacity(kernel.has_team_space, self.team_space);
-        let Some(geometry) = self.geometry(device, workspace, team_space) else { return };
+        let Some(geometry) = self.remembered_geometry(device, workspace, team_space) else {
+            return;
+        };
 
-        let mut binding = Binding::default();
-        binding.arguments.is_narrow = true;
-        binding.arguments.words.reserve(11 * operands.len());
-        binding.arguments.lengths.reserve(operands.len());
-        binding.reaches.reserve(operands.len());
+        let mut binding = Binding::recycled();
         for (parameter, operand) in kernel.parameters.iter().zip(operands) {
             let before = binding.arguments.words.len();
-            let reach = binding.bind(parameter, operand.place(), locate);
+            let reach = binding.bind(parameter, &mut Datum::unmeasured(operand.place()), locate);
             binding.arguments.lengths.push((binding.arguments.words.len() - before) as u16);
             binding.reaches.push(reach);
         }
@@ -227,7 +229,7 @@ impl Launch {
         pooled.extend(kernel.uses_addresses.then(|| binding.operands.send_address_table()));
         binding.operands.attach();
         binding.find_aliases(kernel);
-        let Binding { mut arguments, operands, results, .. } = binding;
+        let Binding { mut arguments, operands, results, reaches } = binding;
 
         let mut provide = |capacity: u64, owners: u64, space: Space| {
             let bytes = if space == Space::Pooled { (capacity * owners) as usize } else { 0 };
@@ -252,7 +254,7 @@ impl Launch {
         if device.checks.is_some() {
             device.wait();
         }
-        device.before_work();
+        device.before_own_work();
         let started = device.checks.map(|checks| checks.launching(kernel));
         // SAFETY: `bind` followed the description, which was generated with the kernel.
         unsafe { device.backend.launch(kernel, &geometry, &arguments) };
@@ -265,12 +267,32 @@ impl Launch {
             printing::expect_output();
         }
         drop(operands);
+        SPARE.set(Some((arguments, reaches)));
         if !results.is_empty() {
             device.wait();
             for (slot, result) in results.iter().enumerate() {
                 // SAFETY: the slot holds a value of the result's type.
                 unsafe { result.base.copy_from(result_slot(slot), result.element_bytes) };
             }
+        }
+    }
+
+    /// A kernel is mostly launched as it was the last time.
+    fn remembered_geometry(
+        &self,
+        device: &Device,
+        workspace: Option<u64>,
+        team_space: Option<u64>,
+    ) -> Option<Geometry> {
+        let [x, y, z] = self.trips;
+        let sizes = [x, y, z, workspace, team_space];
+        match self.kernel.last_geometry.get() {
+            Some((same, geometry)) if same == sizes && self.kernel.mapping != Mapping::Authored => {
+                Some(geometry)
+            }
+            _ => self
+                .geometry(device, workspace, team_space)
+                .inspect(|&geometry| self.kernel.last_geometry.set(Some((sizes, geometry)))),
         }
     }
 
@@ -360,14 +382,24 @@ fn result_slot(slot: usize) -> *mut u8 {
 }
 
 impl Binding {
+    fn recycled() -> Self {
+        let (mut arguments, mut reaches) = SPARE.take().unwrap_or_default();
+        arguments.words.clear();
+        arguments.lengths.clear();
+        arguments.is_alone.clear();
+        arguments.is_narrow = true;
+        reaches.clear();
+        Self { arguments, operands: Operands::default(), reaches, results: Vec::new() }
+    }
+
     /// Adds a parameter's words, and gives the device bytes that it reaches.
     fn bind(
         &mut self,
         parameter: &'static Parameter,
-        mut place: Place,
+        datum: &mut Datum,
         locate: fn(&mut Operands, &Datum, Usage, &str) -> Rc<Mirror>,
     ) -> Range<Address> {
-        let words = &mut self.arguments.words;
+        let (words, place) = (&mut self.arguments.words, &mut datum.place);
         let rank = match parameter.passing {
             Passing::Value | Passing::Size => {
                 if place.base.is_null() {
@@ -376,7 +408,9 @@ impl Binding {
                         parameter.name
                     ));
                 }
-                let place = place.for_reading();
+                if let Some(owner) = &place.owner {
+                    owner.before_host_read();
+                }
                 // SAFETY: a scalar has one element.
                 let bytes = unsafe { std::slice::from_raw_parts(place.base, place.element_bytes) };
                 words.extend(bytes.chunks(8).map(|chunk| {
@@ -386,7 +420,7 @@ impl Binding {
             }
             Passing::Array(rank) => Some(rank),
             Passing::Sequence(rank) => {
-                place = as_sequence(place, rank, parameter.name);
+                *place = as_sequence(place.clone(), rank, parameter.name);
                 Some(rank)
             }
             _ => None,
@@ -394,11 +428,11 @@ impl Binding {
         let (base, first) = (place.base as usize, words.len());
         words.push(stand_in(base));
         if let Some(rank) = rank {
-            self.push_shape(&place, rank, parameter.name);
+            self.push_shape(place, rank, parameter.name);
         }
-        let Some(datum) = Datum::of(place).filter(|_| parameter.usage != Usage::Inquired) else {
+        if parameter.usage == Usage::Inquired || !datum.measure() {
             return 0..0;
-        };
+        }
         let is_host_result = parameter.passing == Passing::Result
             && datum.hooked().is_none()
             && datum.residence().find(&datum.range).is_none();
@@ -407,10 +441,10 @@ impl Binding {
             // SAFETY: a reduction's type fits a slot, and no kernel is using the slots.
             unsafe { slot.copy_from(datum.place.base, datum.place.element_bytes) };
             self.arguments.words[first] = slot as Address;
-            self.results.push(datum.place);
+            self.results.push(datum.place.clone());
             return 0..0;
         }
-        let mirror = locate(&mut self.operands, &datum, parameter.usage, parameter.name);
+        let mirror = locate(&mut self.operands, datum, parameter.usage, parameter.name);
         self.arguments.words[first] = mirror.address_of(base);
         let start = mirror.address_of(datum.range.start.max(mirror.host.start));
         let reach = start..mirror.address_of(datum.range.end.min(mirror.host.end));
@@ -425,7 +459,7 @@ impl Binding {
         words.push(is_contiguous.into());
         let (mut span, mut packed) = (0i64, 1);
         for &Dim { lower, extent, stride } in &place.dims[..rank] {
-            if stride % bytes != 0 && !is_contiguous {
+            if !is_contiguous && stride % bytes != 0 {
                 fail(format_args!(
                     "the elements of `{name}` are not a whole number of elements apart"
                 ));
@@ -454,7 +488,7 @@ impl Binding {
             });
             !(clashes || reaches_further || writes && shares_stores)
         });
-        self.arguments.is_alone = is_alone.collect();
+        self.arguments.is_alone.extend(is_alone);
     }
 }
 

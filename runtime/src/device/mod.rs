@@ -26,7 +26,6 @@ mod printing;
 mod residence;
 mod retention;
 mod transfer;
-mod variant;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;

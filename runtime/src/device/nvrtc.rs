@@ -8,6 +8,7 @@ use std::{env, fs, ptr};
 use cudarc::nvrtc::sys;
 
 use super::cache::{built_file, cache_folder};
+use super::gpu::driver_version;
 
 /// The header that every generated `.cu` file includes.
 pub const HEADER: &str = concat!(
@@ -23,6 +24,7 @@ pub const HEADER: &str = concat!(
 
 /// The oldest architecture of CUDA 13, for checks made without a GPU.
 const CHECK_ARCHITECTURE: u32 = 75;
+const FOR_CUDA_12: &str = "nvidia-cuda-nvrtc-cu12";
 
 /// Loads NVRTC from `FORTLIFT_NVRTC`, the cache or a CUDA toolkit, or finds it on the loader's path.
 fn load() -> Result<(), String> {
@@ -32,8 +34,34 @@ fn load() -> Result<(), String> {
         // SAFETY: NVRTC's initialisers have no preconditions.
         unsafe { sys::is_culib_present() }
     });
-    let missing = "NVRTC was not found: run `fortlift doctor`, or set FORTLIFT_NVRTC to its folder";
-    if is_loaded { Ok(()) } else { Err(missing.into()) }
+    if is_loaded { Ok(()) } else { Err(format!("NVRTC was not found: {}", remedy())) }
+}
+
+/// A driver loads no code from a later major version of CUDA.
+fn newest_usable() -> i32 {
+    driver_version().filter(|version| *version > 0).map_or(i32::MAX, |version| version / 1000)
+}
+
+/// How to get an NVRTC that suits the driver.
+pub fn remedy() -> String {
+    how_to_get(if newest_usable() == 12 { FOR_CUDA_12 } else { "nvidia-cuda-nvrtc" })
+}
+
+fn how_to_get(package: &str) -> String {
+    format!("pip install {package}, and set FORTLIFT_NVRTC to the folder of its libnvrtc.so")
+}
+
+/// Whether the NVRTC at hand makes code that this GPU runs.
+pub(super) fn supports(architecture: u32) -> Result<(), String> {
+    let (major, _) = version()?;
+    if major > newest_usable() {
+        return Err(format!("NVRTC {major} is newer than the CUDA driver: {}", remedy()));
+    }
+    if major >= 13 && architecture < CHECK_ARCHITECTURE {
+        let remedy = how_to_get(FOR_CUDA_12);
+        return Err(format!("NVRTC {major} has no code for this GPU, sm_{architecture}: {remedy}"));
+    }
+    Ok(())
 }
 
 /// Opens CUDA libraries by their full paths, after which cudarc finds them by soname.
@@ -44,6 +72,13 @@ pub(crate) fn preload(prefixes: &[&str], own_folder: Option<PathBuf>) {
     for folder in chosen.into_iter().chain(own_folder).chain(toolkits.map(|top| top.join("lib64")))
     {
         let files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+        let is_too_new = |file: &fs::DirEntry| {
+            let major = || file.file_name().to_str()?.strip_prefix("libnvrtc.so.")?.parse().ok();
+            major().is_some_and(|major: i32| major > newest_usable())
+        };
+        if files.iter().any(is_too_new) {
+            continue;
+        }
         let find = |prefix: &&str| {
             let mut paths =
                 files.iter().filter(|file| file.file_name().to_string_lossy().starts_with(prefix));

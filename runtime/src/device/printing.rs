@@ -15,7 +15,7 @@ pub(super) fn expect_output() {
     IS_EXPECTED.set(true);
 }
 
-/// After a kernel has failed, the buffer is out of reach.
+/// After the GPU has failed, the buffer is out of reach.
 pub(super) fn abandon_output() {
     IS_EXPECTED.set(false);
 }

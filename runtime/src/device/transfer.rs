@@ -149,7 +149,7 @@ impl Device {
     }
 
     unsafe fn copy_now(&self, to: Address, from: Address, bytes: usize, waits: bool) {
-        self.before_work();
+        self.before_own_work();
         // SAFETY: the caller's promise.
         unsafe { self.backend.copy(Segment { to, from, bytes: bytes as u64 }, waits) };
     }
@@ -164,8 +164,14 @@ impl Device {
         self.transfers.borrow().batch
     }
 
-    /// Call before giving the backend anything to do.
+    /// Call before a library or outside code uses the stream.
     pub(crate) fn before_work(&self) {
+        self.before_own_work();
+        self.backend.flush();
+    }
+
+    /// Call before giving the backend anything to do.
+    pub(super) fn before_own_work(&self) {
         self.send();
         self.transfers.borrow_mut().is_busy = true;
     }

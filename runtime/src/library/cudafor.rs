@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::device_memory::{self, is_address, pointee, rows, word};
-use crate::device::{self, Attribute, Kernel, device, here};
+use crate::device::{self, Attribute, Kernel, device, here, is_own_number};
 use crate::memory::{Category, Data, Place, Text, Var};
 
 const SUCCESS: i32 = 0;
@@ -41,7 +41,7 @@ pub fn cuda_get_device(number: &Var<i32>) -> i32 {
 }
 
 pub fn cuda_set_device(number: i32) -> i32 {
-    status(number == 0, INVALID_DEVICE)
+    status(is_own_number(number.into()), INVALID_DEVICE)
 }
 
 #[track_caller]
@@ -56,8 +56,9 @@ pub fn cuda_device_reset() -> i32 {
 }
 
 pub fn cuda_device_get_attribute(value: &Var<i32>, attribute: i32, number: i32) -> i32 {
-    if number != 0 || !(1..=LAST_ATTRIBUTE).contains(&attribute) {
-        return failed(if number == 0 { INVALID_VALUE } else { INVALID_DEVICE });
+    let is_own = is_own_number(number.into());
+    if !is_own || !(1..=LAST_ATTRIBUTE).contains(&attribute) {
+        return failed(if is_own { INVALID_VALUE } else { INVALID_DEVICE });
     }
     // SAFETY: each of these numbers is a variant.
     answer(

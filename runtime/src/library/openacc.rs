@@ -213,8 +213,10 @@ pub fn acc_on_device(ty: i32) -> bool {
 
 pub fn acc_get_property(number: i32, ty: i32, property: i32) -> i64 {
     match property {
-        1 if number == 0 && is_ours(ty) => device::device().backend.memory().1 as i64,
-        2 if number == 0 && is_ours(ty) => device::free_memory() as i64,
+        1 if device::is_own_number(number.into()) && is_ours(ty) => {
+            device::device().backend.memory().1 as i64
+        }
+        2 if device::is_own_number(number.into()) && is_ours(ty) => device::free_memory() as i64,
         _ => 0,
     }
 }
@@ -222,7 +224,7 @@ pub fn acc_get_property(number: i32, ty: i32, property: i32) -> i64 {
 pub fn acc_get_property_string(number: i32, ty: i32, property: i32, answer: &Text) {
     let backend = || &device::device().backend;
     let text = match property {
-        _ if number != 0 || !is_ours(ty) => String::new(),
+        _ if !device::is_own_number(number.into()) || !is_ours(ty) => String::new(),
         4 => backend().name(),
         5 => if backend().is_gpu() { "NVIDIA" } else { "fortlift" }.into(),
         6 => backend().driver_version().to_string(),

@@ -1,15 +1,18 @@
 //! Compiled forms of a kernel on the GPU. Each has an entry point that tells the compiler what
-//! the launch has found: sizes, unit strides, alignment, and which arrays do not overlap.
+//! the launch has found: sizes, unit strides, equal shapes, alignment, and which arrays do not overlap.
 
 use std::fmt::Write;
+use std::ops::Range;
 
-use super::backend::{Arguments, Geometry, Space};
-use super::kernel::{Kernel, Passing};
+use crate::device::backend::{Arguments, Geometry, Space};
+use crate::device::kernel::{Kernel, Passing};
 
 /// This many variants fix every size. Later ones fix only the sizes that have never changed.
 const EXACT_VARIANTS: usize = 2;
 /// From here on no size is fixed, which bounds the number of variants.
 const SIZED_VARIANTS: usize = 5;
+/// The driver takes 32,764 bytes of arguments. A kernel with more gets a variant for each shape.
+const MOST_PASSED_WORDS: usize = 4095;
 
 #[derive(Clone, PartialEq, Eq)]
 struct Settings {
@@ -37,25 +40,37 @@ impl Settings {
 enum Word {
     Any,
     Fixed(u64),
-    Address { is_aligned: bool },
+    /// Equal to the word at this earlier position.
+    Same(usize),
+    Address {
+        is_aligned: bool,
+    },
+}
+
+impl Word {
+    fn holds(self, position: usize, values: &[u64]) -> bool {
+        match self {
+            Self::Fixed(fixed) => values[position] == fixed,
+            Self::Same(earlier) => values[position] == values[earlier],
+            Self::Address { is_aligned } => !is_aligned || values[position].is_multiple_of(16),
+            Self::Any => true,
+        }
+    }
 }
 
 pub(super) struct Variant {
     settings: Settings,
     words: Vec<Word>,
+    /// Those of the launch that it was made for.
+    values: Vec<u64>,
     is_alone: Vec<bool>,
 }
 
 impl Variant {
     pub(super) fn accepts(&self, geometry: &Geometry, arguments: &Arguments) -> bool {
-        let holds = |(word, &value): (&Word, &u64)| match *word {
-            Word::Fixed(fixed) => fixed == value,
-            Word::Address { is_aligned: true } => value % 16 == 0,
-            _ => true,
-        };
         self.settings == Settings::of(geometry, arguments)
             && self.words.len() == arguments.words.len()
-            && self.words.iter().zip(&arguments.words).all(holds)
+            && self.words.iter().enumerate().all(|(at, word)| word.holds(at, &arguments.words))
             && self.is_alone.iter().zip(&arguments.is_alone).all(|(&assumed, &is)| is || !assumed)
     }
 
@@ -65,33 +80,46 @@ impl Variant {
         arguments: &Arguments,
         earlier: &[&Self],
     ) -> Self {
-        let fixes_sizes = kernel.has_thread_loops && earlier.len() < SIZED_VARIANTS;
-        let mut words = Vec::new();
+        let values = &arguments.words;
+        let is_crowded = values.len() > MOST_PASSED_WORDS;
+        let is_fitted = earlier.len() < SIZED_VARIANTS || is_crowded;
+        let fixes_sizes = is_fitted && kernel.has_thread_loops || is_crowded;
+        let has_always_held = |word: &Word, at: usize| {
+            let held = |variant: &&Self| {
+                variant.values.len() != values.len() || word.holds(at, &variant.values)
+            };
+            earlier.len() < EXACT_VARIANTS || is_crowded || earlier.iter().all(held)
+        };
+        let (mut words, mut shapes) = (Vec::new(), Vec::<Range<usize>>::new());
         for (parameter, &length) in kernel.parameters.iter().zip(&arguments.lengths) {
-            for position in 0..usize::from(length) {
-                let value = arguments.words[words.len()];
-                let word = match (parameter.passing, position) {
-                    (Passing::Value, _) => Word::Any,
-                    (Passing::Size, _) if fixes_sizes => Word::Fixed(value),
-                    (Passing::Size, _) => Word::Any,
+            let (start, end) = (words.len(), words.len() + usize::from(length));
+            let is_array = matches!(parameter.passing, Passing::Array(_) | Passing::Sequence(_));
+            // Arrays of one shape share their offsets.
+            let is_alike = |other: &&Range<usize>| {
+                values[other.start + 1..other.end] == values[start + 1..end]
+            };
+            let twin = shapes.iter().find(is_alike).filter(|_| is_fitted).map(|other| other.start);
+            shapes.extend(is_array.then_some(start..end));
+            for (position, &value) in values[start..end].iter().enumerate() {
+                let fixed = |is_wanted: bool| is_wanted.then_some(Word::Fixed(value));
+                let same = twin.map(|twin| Word::Same(twin + position));
+                let wishes = match (parameter.passing, position) {
+                    (Passing::Value, _) => [None, None],
+                    (Passing::Size, _) => [fixed(fixes_sizes), None],
                     // Stating an alignment makes the compiler forget that the array is alone.
-                    (_, 0) => Word::Address {
-                        is_aligned: fixes_sizes && parameter.is_walked && value.is_multiple_of(16),
-                    },
+                    (_, 0) => {
+                        [fixes_sizes && parameter.is_walked && value.is_multiple_of(16), false]
+                            .map(|is_aligned| Some(Word::Address { is_aligned }))
+                    }
                     // Whether it is contiguous, and its first stride.
-                    (_, 1 | 4) if value == 1 => Word::Fixed(1),
+                    (_, 1 | 4) if value == 1 => [fixed(true), same],
                     // A sequence's own extent says nothing: its declaration gives the shape.
-                    (Passing::Sequence(_), _) => Word::Any,
-                    _ if fixes_sizes => Word::Fixed(value),
-                    _ => Word::Any,
+                    (Passing::Sequence(_), _) => [fixed(is_crowded), same],
+                    _ => [fixed(fixes_sizes || is_fitted && position % 3 == 2 && value == 1), same],
                 };
-                let has_changed = earlier.len() >= EXACT_VARIANTS
-                    && earlier.iter().any(|variant| variant.words.get(words.len()) != Some(&word));
-                words.push(match word {
-                    Word::Address { .. } if has_changed => Word::Address { is_aligned: false },
-                    _ if has_changed => Word::Any,
-                    word => word,
-                });
+                let mut wishes = wishes.into_iter().flatten();
+                let granted = wishes.find(|word| has_always_held(word, start + position));
+                words.push(granted.unwrap_or(Word::Any));
             }
         }
         while words.len() < arguments.words.len() {
@@ -99,35 +127,44 @@ impl Variant {
         }
         let was_alone = |at: usize| earlier.iter().all(|variant| variant.is_alone[at]);
         let is_alone = arguments.is_alone.iter().enumerate().map(|(at, &is)| is && was_alone(at));
-        Self { settings: Settings::of(geometry, arguments), words, is_alone: is_alone.collect() }
+        Self {
+            settings: Settings::of(geometry, arguments),
+            words,
+            values: values.clone(),
+            is_alone: is_alone.collect(),
+        }
     }
 
     /// The words that a launch still passes.
-    pub(super) fn passed<'a>(&'a self, arguments: &'a Arguments) -> impl Iterator<Item = &'a u64> {
+    pub(super) fn passed<'a>(&'a self, arguments: &'a Arguments) -> impl Iterator<Item = u64> {
         let pairs = self.words.iter().zip(&arguments.words);
-        pairs.filter(|(word, _)| !matches!(word, Word::Fixed(_))).map(|(_, value)| value)
+        pairs
+            .filter(|(word, _)| !matches!(word, Word::Fixed(_) | Word::Same(_)))
+            .map(|(_, value)| *value)
     }
 
     /// The kernel's file, with its kernels turned into functions and an entry point that calls one.
     pub(super) fn source(&self, kernel: &Kernel, arguments: &Arguments) -> String {
         let Settings { most_threads, team, is_narrow, workspace, team_space } = self.settings;
         let mut declarations = Vec::new();
-        let mut next = 0;
+        let mut spelled: Vec<String> = Vec::new();
         let mut take = |is_alone: bool| {
-            let (word, name) = (self.words[next], format!("w{next}"));
-            next += 1;
-            match word {
-                Word::Fixed(value) => return format!("Word({value}ULL)"),
-                Word::Any => declarations.push(format!("Word {name}")),
+            let name = format!("w{}", spelled.len());
+            let text = match self.words[spelled.len()] {
+                Word::Fixed(value) => format!("Word({value}ULL)"),
+                Word::Same(earlier) => spelled[earlier].clone(),
+                Word::Any => {
+                    declarations.push(format!("Word {name}"));
+                    name
+                }
                 Word::Address { is_aligned } => {
                     let restrict = if is_alone { " __restrict__" } else { "" };
                     declarations.push(format!("char*{restrict} {name}"));
-                    if is_aligned {
-                        return format!("aligned({name})");
-                    }
+                    if is_aligned { format!("aligned({name})") } else { name }
                 }
-            }
-            name
+            };
+            spelled.push(text.clone());
+            text
         };
         let mut actuals = Vec::new();
         for (position, parameter) in kernel.parameters.iter().enumerate() {
