@@ -314,3 +314,33 @@ end
 ",
     );
 }
+
+#[test]
+fn a_name_in_capitals_may_be_a_macro_where_there_are_macros() {
+    check(
+        "a.F90",
+        "
+implicit none
+real :: radius_1
+radius_1 = WIDTH    !> undeclared-name `-D WIDTH=...`
+radius_1 = RADIUS_2 !> undeclared-name did you mean `radius_1`
+end",
+    );
+}
+
+#[test]
+fn a_call_is_enough_to_declare_a_dummy_procedure() {
+    check(
+        "a.f90",
+        "
+subroutine apply(action, later, value)  !> undeclared-name `value` has no type
+  implicit none
+  if (.true.) call action(1)
+  call finish
+contains
+  subroutine finish
+    call later
+  end subroutine
+end subroutine",
+    );
+}

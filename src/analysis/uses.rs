@@ -255,7 +255,15 @@ impl<'a> Uses<'a> {
     }
 
     pub fn footprint(&self, block: &[Stmt]) -> Footprint {
-        let mut footprint = self.data(block);
+        self.with_needs(self.data(block), block)
+    }
+
+    /// The needs of a block's footprint alone.
+    pub fn needs(&self, block: &[Stmt]) -> Needs {
+        self.with_needs(Footprint::default(), block).needs
+    }
+
+    fn with_needs(&self, mut footprint: Footprint, block: &[Stmt]) -> Footprint {
         walk_statements(block, &mut |statement| {
             let needs = &mut footprint.needs;
             match &statement.kind {

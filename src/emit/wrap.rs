@@ -172,7 +172,7 @@ impl<'a> Breaker<'a> {
         let is_call = |at: &usize| {
             self.text[at + 1..]
                 .trim_start_matches(|c: char| c.is_alphanumeric() || c == '_')
-                .starts_with('(')
+                .starts_with(['(', ':'])
         };
         cuts.retain(is_call);
         // Short calls after a long one stay on its last line.

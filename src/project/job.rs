@@ -27,7 +27,7 @@ pub struct Job {
     pub config: Config,
     pub(super) c_files: Arc<CFiles>,
     /// The file of the main program, or the last of a library.
-    pub(super) home: PathBuf,
+    pub home: PathBuf,
     /// About the choice of its files.
     pub warnings: Vec<Message>,
     parsed: KeptSyntax,

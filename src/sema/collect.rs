@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Analyser;
-use super::declare::Draft;
+use super::declare::{Draft, Role};
 use super::scope::{Generic, Symbol};
 use crate::ir::*;
 use crate::source::{Comments, Span};
@@ -27,7 +27,7 @@ impl<'a> Analyser<'a> {
                     }
                 }
                 _ => {
-                    self.collect_nested_data(statement);
+                    self.collect_executable(statement);
                     rest.push(statement);
                 }
             }
@@ -35,8 +35,9 @@ impl<'a> Analyser<'a> {
         (rest, loose)
     }
 
-    /// DATA may stand inside a construct, and is still a declaration of the scope around it.
-    fn collect_nested_data(&mut self, statement: &'a ast::Stmt) {
+    /// DATA may stand inside a construct, and is still a declaration of the scope around it. So is
+    /// a CALL of a dummy that nothing else declares.
+    fn collect_executable(&mut self, statement: &'a ast::Stmt) {
         let mut inner_scope_ends = ast::LineId::default();
         ast::each_statement([statement], &mut |inner| match &inner.kind {
             ast::StmtKind::Block { .. } => inner_scope_ends = inner_scope_ends.max(inner.last),
@@ -45,6 +46,17 @@ impl<'a> Analyser<'a> {
                     && matches!(**declaration, Declaration::Data(_)) =>
             {
                 self.here_mut().later.push((inner.span, declaration));
+            }
+            ast::StmtKind::Call { procedure, .. } => {
+                if let ast::ExprKind::Name(name) = &procedure.kind
+                    && self.implicit_rule(&name.key).is_none()
+                    && let Some(draft) = self.own_draft(&name.key)
+                    && draft.role == Role::Dummy
+                    && draft.ty.is_none()
+                    && draft.interface.is_none()
+                {
+                    draft.is_external = true;
+                }
             }
             _ => {}
         });

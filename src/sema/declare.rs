@@ -27,7 +27,7 @@ pub(super) struct Draft<'a> {
     space: Space,
     is_constant: bool,
     is_saved: bool,
-    is_external: bool,
+    pub is_external: bool,
     is_intrinsic: bool,
     pub is_unchecked: bool,
     pub is_cray_pointer: bool,

@@ -38,7 +38,7 @@ use smol_str::SmolStr;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::*;
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span, expects_macros};
 use crate::syntax::ast;
 use scope::{Scope, ScopeId};
 
@@ -72,6 +72,7 @@ pub fn analyse(
         diagnostics,
         options: *options,
         has_data_directives: files.iter().any(|file| file.has_data_directives),
+        preprocessed: sources.files().filter(|&file| expects_macros(sources.path(file))).collect(),
         scopes: Vec::new(),
         scope: 0,
         names: Default::default(),
@@ -105,6 +106,8 @@ struct Analyser<'a> {
     diagnostics: Vec<Diagnostic>,
     options: Options,
     has_data_directives: bool,
+    /// The files whose extension says that they use macros.
+    preprocessed: FxHashSet<FileId>,
     scopes: Vec<Scope<'a>>,
     /// Where names are being looked up.
     scope: ScopeId,

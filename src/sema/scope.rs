@@ -302,6 +302,13 @@ impl<'a> Analyser<'a> {
         self.exported(module, key)
     }
 
+    /// The draft of a name that this scope or a host of it declares itself.
+    pub(super) fn own_draft(&mut self, key: &Key) -> Option<&mut Draft<'a>> {
+        let symbol = self.chain().find_map(|scope| self.scopes[scope].symbols.get(key))?;
+        let &Symbol::Draft(draft) = symbol else { return None };
+        Some(&mut self.names.drafts[draft])
+    }
+
     /// Every generic of this name, innermost first: an inner one extends its host's.
     pub(super) fn generics(&mut self, key: &Key) -> Vec<Rc<Generic>> {
         let chain: Vec<_> = self.chain().collect();
@@ -392,8 +399,12 @@ impl<'a> Analyser<'a> {
         let keys =
             keys.filter(|(_, symbol)| **symbol != Symbol::Failed).map(|(key, _)| key.as_str());
         let message = format!("`{}` {complaint}", name.text);
-        let diagnostic =
-            suggest(Diagnostic::error("undeclared-name", name.span, message), &name.key, keys);
+        let mut diagnostic = Diagnostic::error("undeclared-name", name.span, message);
+        if self.preprocessed.contains(&name.span.file) && !name.text.contains(char::is_lowercase) {
+            let hint = format!("if it is a macro, define it with `-D {}=...`", name.text);
+            diagnostic = diagnostic.with_hint(hint);
+        }
+        let diagnostic = suggest(diagnostic, &name.key, keys);
         let unit = self.unit_scope();
         self.scopes[unit].symbols.entry(name.key.clone()).or_insert(Symbol::Failed);
         self.report(diagnostic)

@@ -188,6 +188,11 @@ pub fn is_fortran(path: &str) -> bool {
         .contains(&&*extension(path).to_lowercase())
 }
 
+/// Whether the extension of `path` asks for the preprocessor.
+pub fn expects_macros(path: &str) -> bool {
+    extension(path) == "fpp" || extension(path).starts_with(char::is_uppercase)
+}
+
 fn extension(path: &str) -> &str {
     Path::new(path).extension().and_then(|text| text.to_str()).unwrap_or("")
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use super::macros::{Failure, Macros, Place, quoted_length, word_length};
-use super::{FileId, Form, Options, ReadFile, Sources, Span, condition, extension};
+use super::{FileId, Form, Options, ReadFile, Sources, Span, condition, expects_macros};
 use crate::diagnostic::{Diagnostic, Severity};
 
 /// The headers that come with compilers, and the modules that stand for them.
@@ -72,10 +72,8 @@ impl<'a> Preprocessor<'a> {
         read: ReadFile<'a>,
     ) -> Self {
         let path = sources.path(file);
-        let suffix = extension(path);
         let expands = options.preprocess
-            || suffix == "fpp"
-            || suffix.starts_with(char::is_uppercase)
+            || expects_macros(path)
             || ["__FILE__", "__LINE__"].iter().any(|name| sources.text(file).contains_str(name));
         let (form, cuda) = (options.form_of(path), options.is_cuda(path));
         let mut this = Self {

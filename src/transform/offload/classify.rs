@@ -211,14 +211,11 @@ impl Offloader<'_> {
         if flow.jumps() {
             return Err("a statement leaves it early".into());
         }
-        let footprint = match is_asserted {
-            true => Footprint { variables: uses.variables(&looped.body), ..Footprint::default() },
-            false => uses.footprint(&looped.body),
-        };
-        if footprint.needs.printing {
+        let needs = if is_asserted { Needs::default() } else { uses.needs(&looped.body) };
+        if needs.printing {
             return Err("it prints or stops".into());
         }
-        if footprint.needs.addresses {
+        if needs.addresses {
             return Err("it follows an address, which may lead anywhere".into());
         }
         let declared: Variables = rewrite::declared_in(&looped.body).into_iter().collect();
@@ -226,8 +223,8 @@ impl Offloader<'_> {
         let indices = LazyCell::new(|| rewrite::indices(&looped.body));
         let settled = LazyCell::new(|| Flow::of_iteration(uses, innermost(looped)).defined);
         let mut reductions = Vec::new();
-        for (&variable, _) in footprint
-            .variables
+        for (&variable, _) in uses
+            .variables(&looped.body)
             .iter()
             .filter(|(variable, usage)| **usage == Usage::Written && !declared.contains(variable))
         {

@@ -90,7 +90,7 @@ impl Offloader<'_> {
             range.step.is_none()
                 && looped.body.iter().any(is_copy)
                 && rewrite::is_in_thread(looped)
-                && !Flow::of(self.uses(), &looped.body).jumps()
+                && !jumps(&looped.body)
         })?;
         let [position] = self.element_users(&looped.body, &[array]).get(&array)?[..] else {
             return None;
@@ -174,10 +174,9 @@ impl Offloader<'_> {
                 })
         });
         let is_contiguous = matches!(&gather.element.kind, ExprKind::Element(_, indices) if indices[0].mentions(gather.index));
-        let jumps = Flow::of(self.uses(), &rest).jumps();
         if references.all.iter().any(disturbs)
             || varies
-            || is_written && (scatter.is_none() || jumps)
+            || is_written && (scatter.is_none() || jumps(&rest))
             || is_contiguous && own.len() > MOST_UNCOALESCED_USES
         {
             return None;

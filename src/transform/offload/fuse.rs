@@ -83,18 +83,13 @@ impl Offloader<'_> {
                 self.lift_parallel_loop(block, position..position + 1, region, &live, None);
             }
             let statement = &mut block[position];
-            let (inside, is_parallel) =
-                (live.inside(self.uses(), statement), rewrite::is_parallel(statement));
-            if is_parallel && let Some((_, range)) = rewrite::counted(statement) {
-                let references = References::of(self.uses(), std::slice::from_ref(statement));
-                let gain = contiguity(self.program, &references, range.index);
-                self.lift_contiguous_loop(
-                    &mut rewrite::as_loop(statement).body,
-                    &references,
-                    gain,
-                    region,
-                    &inside,
-                );
+            let is_parallel = rewrite::is_parallel(statement);
+            let inside = match rewrite::holds(statement, rewrite::is_parallel) {
+                true => live.inside(self.uses(), statement),
+                false => live,
+            };
+            if is_parallel {
+                self.lift_contiguous_loop(statement, region, &inside);
             }
             statement.blocks_mut(&mut |inner| {
                 self.restructure_block(inner, region, &inside, is_in_nest || is_parallel)
@@ -109,29 +104,14 @@ impl Offloader<'_> {
     /// as a blocked layout needs: one thread then follows one column through every level.
     fn lift_contiguous_loop(
         &mut self,
-        block: &mut Block,
-        nest: &References,
-        outer_gain: u64,
+        outer: &mut Stmt,
         region: &Region,
         live: &Live,
-    ) {
-        let has_parallel = |statement: &Stmt| rewrite::contains(statement, rewrite::is_parallel);
-        let (Some(first), Some(last)) = (
-            block.iter().position(has_parallel),
-            block.iter().rposition(|statement| !rewrite::is_nothing(statement)),
-        ) else {
-            return;
-        };
-        if first == last
-            && let StmtKind::Block { label: None, body, .. } | StmtKind::Associate { body, .. } =
-                &mut block[first].kind
-        {
-            return self.lift_contiguous_loop(body, nest, outer_gain, region, live);
-        }
-        // A tight nest needs no reordering: any of its loops can run along x.
-        if first == last && rewrite::is_parallel(&block[first]) {
-            return;
-        }
+    ) -> Option<()> {
+        loose_nest(&mut rewrite::as_loop(outer).body)?;
+        let nest = &References::of(self.uses(), std::slice::from_ref(outer));
+        let outer_gain = contiguity(self.program, nest, rewrite::counted(outer)?.1.index);
+        let (block, last) = loose_nest(&mut rewrite::as_loop(outer).body)?;
         let mut best: Option<(u64, Range)> = None;
         walk_statements(block, &mut |statement| {
             if let Some((_, range)) =
@@ -143,20 +123,17 @@ impl Offloader<'_> {
                 }
             }
         });
-        let Some((_, range)) = best else { return };
+        let (_, range) = best?;
         let is_over_range = |statement: &Stmt| {
             rewrite::is_parallel(statement)
                 && rewrite::counted(statement)
                     .is_some_and(|(_, own)| self.is_same_range(own, &range))
         };
-        let Some(first) =
-            block.iter().position(|statement| rewrite::contains(statement, is_over_range))
-        else {
-            return;
-        };
-        if first < last || !is_over_range(&block[first]) {
-            self.lift_parallel_loop(block, first..last + 1, region, live, Some(range));
+        let first = block.iter().position(|one| rewrite::contains(one, is_over_range))?;
+        if first == last && is_over_range(&block[first]) {
+            return None;
         }
+        self.lift_parallel_loop(block, first..last + 1, region, live, Some(range))
     }
 
     pub(super) fn is_same_range(&self, a: &Range, b: &Range) -> bool {
@@ -192,7 +169,7 @@ impl Offloader<'_> {
         let (mut heading, mut range) = (heading?, range?);
         let uses = self.uses();
         let (before, flow) = (References::of(uses, original), Flow::of(uses, original));
-        let mut is_steady = !flow.jumps() && !uses.footprint(original).needs.has_hidden_effects();
+        let mut is_steady = !flow.jumps() && !uses.needs(original).has_hidden_effects();
         range.operands(&mut |bound, _| {
             is_steady &= !bound.any(&mut |part| {
                 part.whole().is_some_and(|whole| before.varying.contains(&whole) && part.rank == 0)
@@ -476,4 +453,21 @@ fn is_each_iterations_own(block: &[Stmt], array: VarId) -> bool {
             && rewrite::declared_in(std::slice::from_ref(statement)).contains(&array)
     };
     block.iter().any(|statement| rewrite::contains(statement, declares))
+}
+
+/// What a loop's body comes to inside its scopes, with the position of its last statement, if that
+/// has parallel loops but is not just one. A tight nest needs no reordering: any of its loops can
+/// run along x.
+fn loose_nest(block: &mut Block) -> Option<(&mut Block, usize)> {
+    let first = block.iter().position(|one| rewrite::contains(one, rewrite::is_parallel))?;
+    let last = block.iter().rposition(|statement| !rewrite::is_nothing(statement))?;
+    match &block[first].kind {
+        _ if first < last => Some((block, last)),
+        StmtKind::Block { label: None, .. } | StmtKind::Associate { .. } => {
+            let mut body = None;
+            block[first].blocks_mut(&mut |inner| body = Some(inner));
+            loose_nest(body?)
+        }
+        _ => (!rewrite::is_parallel(&block[first])).then_some((block, last)),
+    }
 }

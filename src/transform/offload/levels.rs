@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::ops::Range as Positions;
 
+use itertools::Itertools;
+
 use super::{Offloader, Region, device_statement, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
@@ -70,8 +72,13 @@ impl Offloader<'_> {
         live: &Live,
     ) {
         for reach in [Reach::Wide, Reach::Neighbours] {
-            let loops = block.iter().filter(|statement| rewrite::counted(statement).is_some());
-            if loops.count() < 2 || reach == Reach::Wide && arrays.is_empty() {
+            let real = block.iter().filter(|statement| !rewrite::is_nothing(statement));
+            let are_loops = real.map(|statement| rewrite::counted(statement).is_some());
+            let has_pair = match reach {
+                Reach::Wide => !arrays.is_empty() && are_loops.filter(|&is| is).count() > 1,
+                Reach::Neighbours => are_loops.tuple_windows().any(|(a, b)| a && b),
+            };
+            if !has_pair {
                 continue;
             }
             let mut column = self.column(block, reach, region, live);
@@ -124,7 +131,10 @@ impl Offloader<'_> {
                 || rewrite::counted(inner).is_some_and(|(looped, _)| !rewrite::is_in_thread(looped))
         };
         let (flow, references) = (Flow::of(uses, alone), References::of(uses, alone));
-        let needs = uses.footprint(alone).needs;
+        let (needs, mut outer) = (uses.needs(alone), references.all);
+        outer.retain(|own| {
+            own.designator.root().is_none_or(|root| !references.declared.contains(&root))
+        });
         Step {
             positions,
             is_barrier: flow.jumps()
@@ -132,7 +142,7 @@ impl Offloader<'_> {
                 || needs.cooperation
                 || rewrite::contains(statement, is_shared),
             exposed: flow.exposed,
-            references: references.outer().cloned().collect(),
+            references: outer,
             written: references.varying,
             sweep: None,
         }
@@ -209,7 +219,7 @@ impl Offloader<'_> {
             is_plain_scalar(&self.program[*variable])
                 && (matters.contains(variable) || step.exposed.contains(variable))
         };
-        !Flow::of(self.uses(), std::slice::from_ref(inner)).jumps()
+        !jumps(std::slice::from_ref(inner))
             && !step.written.iter().any(carries)
             && self.conflict(step, step, range.index, |distance| distance == 0).is_none()
     }

@@ -353,7 +353,7 @@ impl Offloader<'_> {
         };
         references.outer().any(|reference| reference.is_write)
             || references.varying.iter().any(is_shared)
-            || self.uses().footprint(block).needs.has_hidden_effects()
+            || self.uses().needs(block).has_hidden_effects()
             || rewrite::contains(statement, rewrite::is_atomic)
     }
 

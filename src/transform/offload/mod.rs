@@ -2,14 +2,15 @@
 //!
 //! A region runs as one gang: its statements keep their order, each outermost parallel loop nest
 //! becomes a kernel, and scalars live on the host between kernels. The steps for one region are
-//! `hoist`, `privatise`, `flatten`, `classify`, `fuse`, `split`, and for each kernel `mapping`,
-//! `work_arrays` and `kernel`.
+//! `hoist`, `privatise`, `flatten`, `classify`, `fuse`, `split`, and for each `kernel`
+//! `thread_copies`, `mapping`, `work_arrays`, `parameters` and `estimates`.
 
 mod allocatables;
 mod binding;
 mod chevron;
 mod classify;
 mod columns;
+mod estimates;
 mod flatten;
 mod functions;
 mod fuse;
@@ -19,6 +20,7 @@ mod levels;
 mod mapping;
 mod outline;
 mod packing;
+mod parameters;
 mod privatise;
 mod rewrite;
 mod scope;
@@ -26,6 +28,7 @@ mod split;
 mod support;
 mod switched_off;
 mod temporaries;
+mod thread_copies;
 mod unread;
 mod windows;
 mod work_arrays;

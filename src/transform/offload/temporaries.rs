@@ -135,7 +135,7 @@ impl Offloader<'_> {
     }
 
     /// For each of `arrays`, the positions of the parts that use it.
-    fn users<'b>(
+    pub(super) fn users<'b>(
         &self,
         arrays: &[VarId],
         parts: impl IntoIterator<Item = &'b [Stmt]>,

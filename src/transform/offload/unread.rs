@@ -19,6 +19,9 @@ impl Offloader<'_> {
                 && self.program[variable].storage == Storage::Local
         });
         walk_statements(body, &mut |statement| {
+            if unread.is_empty() {
+                return;
+            }
             self.uses().in_statement(statement, &mut |designator, access| {
                 designator
                     .root()

@@ -96,7 +96,7 @@ impl Offloader<'_> {
             && rewrite::is_in_thread(looped)
             && uses.iter().all(exists)
             && (uses.iter().all(|(at, _)| at.is_eq()) || is_steady(range))
-            && !Flow::of(self.uses(), &looped.body).jumps();
+            && !jumps(&looped.body);
         is_possible.then_some(Window { array, position, dimension, newest, levels })
     }
 

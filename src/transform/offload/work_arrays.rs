@@ -1,5 +1,7 @@
 //! Shrinks the work arrays of a kernel, to scalars where the loops that use them allow it.
 
+use itertools::Itertools;
+
 use super::{Offloader, Region, rewrite};
 use crate::analysis::*;
 use crate::ir::*;
@@ -71,12 +73,16 @@ impl Offloader<'_> {
         region: &Region,
         live: &Live,
     ) {
-        let lives = live.after_each(self.uses(), block, |statement| {
-            rewrite::contains(statement, |inner| matches!(inner.kind, StmtKind::Loop(_)))
-        });
+        let is_loop = |statement: &Stmt| matches!(statement.kind, StmtKind::Loop(_));
+        let holds_loop = |statement: &Stmt| rewrite::holds(statement, is_loop);
+        let lives = live.after_each(self.uses(), block, holds_loop);
         for (statement, live) in block.iter_mut().zip(lives) {
-            let Some(live) = live else { continue };
-            let inside = live.inside(self.uses(), statement);
+            let inside = match live {
+                Some(live) => live.inside(self.uses(), statement),
+                // Only loops ask what is live.
+                None if is_loop(statement) => Live::default(),
+                None => continue,
+            };
             let mut own = match &statement.kind {
                 StmtKind::Block { variables, .. } => variables.clone(),
                 _ => Vec::new(),
@@ -109,20 +115,12 @@ impl Offloader<'_> {
         if arrays.is_empty() {
             return arrays;
         }
-        let used: Vec<_> = block
-            .iter()
-            .map(|statement| self.uses().variables(std::slice::from_ref(statement)))
-            .collect();
-        arrays.retain(|array| {
-            used.iter().filter(|variables| variables.contains_key(array)).count() == 1
-        });
+        let users = self.users(&arrays, block.iter().map(std::slice::from_ref));
+        arrays.retain(|array| users[array].len() == 1);
+        let mut by_user = arrays.into_iter().into_group_map_by(|array| users[array][0]);
         let mut moved = Vec::new();
-        for (statement, used) in block.iter_mut().zip(&used) {
-            let mut own: Vec<_> =
-                arrays.iter().copied().filter(|array| used.contains_key(array)).collect();
-            if own.is_empty() {
-                continue;
-            }
+        for (at, statement) in block.iter_mut().enumerate() {
+            let Some(mut own) = by_user.remove(&at) else { continue };
             let heading = self.uses().variables(&[rewrite::heading(statement)]);
             own.retain(|array| !heading.contains_key(array));
             let span = statement.span;
@@ -137,7 +135,7 @@ impl Offloader<'_> {
                     if dimensions.iter().all(Option::is_none) {
                         continue;
                     }
-                    let varying = References::of(self.uses(), &looped.body).varying;
+                    let varying = References::varying(self.uses(), &looped.body);
                     for (array, dimension) in own.into_iter().zip(dimensions) {
                         let mut is_steady = true;
                         self.program[array].operands(&mut |bound, _| {
