@@ -366,3 +366,57 @@ end
     let (_, _, message) = finished.with_status(1).first_error();
     assert!(message.contains("after call 7"), "{message}");
 }
+
+#[test]
+fn an_allowed_divergence_leaves_the_output_to_decide() {
+    let change = ("* 3", "* 4");
+    let (folder, finished) = tampered("p.cuf", CUDA, "kernels", change, "--allow divergence");
+    let warning = &finished.with_status(0).json()["diagnostics"][0];
+    assert!(warning["code"] == "divergence" && warning["severity"] == "warning", "{warning}");
+    folder.edit("out/kernels/kernels.cu", "* 4", "* -4");
+    let shown = folder.fortlift("verify p.cuf --project out --allow divergence --format json");
+    assert_eq!(shown.with_status(1).first_error().0, "output-differs");
+}
+
+#[test]
+fn the_report_names_the_main_program_and_what_never_ran() {
+    let main = "use sizes\nreal :: a(n)\ni = n + 1\na(i) = 0\n!$acc kernels\na = 1\n!$acc end kernels\nend\n";
+    let sizes = "module sizes\ninteger, parameter :: n = 3\nend\n";
+    let folder = Folder::with(&[("model.f90", main), ("sizes.f90", sizes)]);
+    assert_eq!(
+        folder.fortlift("verify model.f90 sizes.f90").with_status(1).stdout,
+        "  not reached  model.f90:5\nmodel FAILED against gfortran on the cpu device\n"
+    );
+}
+
+#[test]
+fn module_data_that_only_a_kernel_names_is_compared() {
+    let source = "module fields
+  private
+  real, device, public :: open_d(8)
+  real, device, allocatable :: hidden_d(:)
+  public :: fill, step
+contains
+  attributes(global) subroutine fill()
+    open_d(threadIdx%x) = 3
+    hidden_d(threadIdx%x) = 5
+  end subroutine
+  subroutine step()
+    allocate (hidden_d(8))
+    call fill<<<1, 8>>>()
+  end subroutine
+end module
+use fields, only: fill, step
+call step()
+call fill<<<1, 8>>>()
+end
+";
+    for (old, name) in [("= 3.0f", "open_d"), ("= 5.0f", "hidden_d")] {
+        let (_, finished) = tampered("p.cuf", source, "fields", (old, "= 4.0f"), "");
+        let (code, line, message) = finished.with_status(1).first_error();
+        assert_eq!((&*code, line), ("divergence", 13));
+        assert!(message.starts_with(&format!("`{name}` differs")), "{message}");
+    }
+    let said = Folder::with(&[("p.cuf", source)]).fortlift("verify p.cuf").with_status(0).stdout;
+    assert!(said.contains("agrees       p.cuf:18"), "{said}");
+}

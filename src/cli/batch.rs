@@ -1,5 +1,6 @@
 //! `batch` and `bundle`
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -128,7 +129,11 @@ impl Batch {
             tool.len()
         );
         let (mut entries, mut pending) = (Vec::new(), Vec::new());
+        let mut mains = HashMap::new();
         for job in self.programs.jobs()? {
+            if job.home.file_stem().is_some_and(|stem| *stem != *job.name) {
+                mains.insert(job.name.clone(), job.home.display().to_string());
+            }
             let key = digest([&setting, &job.fingerprint()?]);
             match self.saved(&job).filter(|saved| saved.key == key) {
                 Some(saved) => entries.push(saved.entry),
@@ -147,6 +152,7 @@ impl Batch {
                 self.save(key, Entry::of(&job.name, job.lines(), || self.process(job)))
             }));
         }
+        entries.iter_mut().for_each(|entry| entry.main = mains.remove(&entry.name));
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         let mut outcome = summary::outcome(entries, &self.programs.reports)?.with("reused", reused);
         if reused > 0 {

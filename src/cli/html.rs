@@ -48,8 +48,7 @@ struct Line<'a> {
 }
 
 pub fn program(
-    name: &str,
-    Verified { verdict, fortran, generated, sources }: &Verified,
+    Verified { name, verdict, fortran, generated, sources }: &Verified,
 ) -> Result<String> {
     let errors = verdict.messages.iter().filter(|message| message.is_error());
     let faulty: Vec<String> =

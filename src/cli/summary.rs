@@ -28,6 +28,9 @@ pub struct Entry {
     pub seconds: f64,
     pub diagnostics: Vec<Message>,
     pub verdict: Option<Verdict>,
+    /// The file of its main program, if its name does not tell.
+    #[serde(default)]
+    pub main: Option<String>,
 }
 
 /// What work that ran to its end has to say.
@@ -51,6 +54,7 @@ impl Entry {
             seconds: started.elapsed().as_secs_f64(),
             diagnostics,
             verdict,
+            main: None,
         }
     }
 
@@ -190,7 +194,7 @@ pub fn outcome(entries: Vec<Entry>, reports: &ReportFlags) -> Result<Outcome> {
                 entry.word(),
                 entry.name,
                 entry.seconds,
-                entry.cause()
+                entry.main.clone().filter(|_| entry.cause().is_empty()).unwrap_or(entry.cause())
             )
             .trim_end()
         )?;

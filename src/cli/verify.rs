@@ -51,6 +51,8 @@ pub struct Verify {
 
 /// The verdict on one program, with its Fortran and its translation.
 pub(super) struct Verified {
+    /// The stem of the main program's file.
+    pub name: String,
     pub verdict: Verdict,
     pub fortran: std::collections::BTreeMap<String, String>,
     pub generated: Vec<GeneratedFile>,
@@ -87,6 +89,7 @@ pub(super) fn verify_job(
     staging.link(if is_long { Profile::Optimised } else { Profile::Quick })?;
     let verdict = prepared.judge(baseline, device)?;
     Ok(Verified {
+        name: staging.name,
         verdict,
         fortran: staging.prepared.plan.fortran,
         generated: staging.shipped,
@@ -107,15 +110,14 @@ fn describe(name: &str, verdict: &Verdict) -> Result<String> {
     for region in &verdict.regions {
         let place = format!("{}:{}", region.position.file, region.position.line);
         let launches = region.kernels.iter().map(|kernel| kernel.launches).sum::<u64>();
-        let values = counted(region.values_compared, "value");
-        writeln!(
-            text,
-            "  {:11}  {place}  launches: {launches}, compared: {values}",
-            region.verdict.words()
-        )?;
+        let mut facts = Vec::new();
+        facts.extend((launches > 0).then(|| format!("launches: {launches}")));
+        let values = region.values_compared;
+        facts.extend((values > 0).then(|| format!("compared: {}", counted(values, "value"))));
+        let line = format!("  {:11}  {place}  {}", region.verdict.words(), facts.join(", "));
+        writeln!(text, "{}", line.trim_end())?;
     }
-    if verdict.regions.iter().any(|region| region.kernels.iter().any(|kernel| kernel.launches > 4))
-    {
+    if verdict.is_sampled {
         writeln!(
             text,
             "  Past the first 16 MiB of values, only calls 1 to 4, 8, 16, 32 and so on are compared"
@@ -165,10 +167,10 @@ impl Verify {
         let outcome = Outcome::new(entry.status, entry.diagnostics);
         let Some(verified) = verified else { return Ok(outcome) };
         if let Some(path) = &self.reports.html {
-            write(path, html::program(&job.name, &verified)?)?;
+            write(path, html::program(&verified)?)?;
         }
         Ok(outcome
-            .with_text(describe(&job.name, &verified.verdict)?)
+            .with_text(describe(&verified.name, &verified.verdict)?)
             .with("verdict", verified.verdict))
     }
 

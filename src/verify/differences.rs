@@ -14,6 +14,8 @@ use crate::report::{Message, Position};
 /// A translation that takes this many times as long as the reference is taken to be stuck.
 const STUCK: u32 = 300;
 
+pub const MORE_TIME: &str = "verify a smaller case, or allow more with `--timeout`";
+
 /// The runs of the reference.
 struct Baseline {
     plain: Execution,
@@ -32,11 +34,17 @@ pub struct Subject<'a> {
 #[derive(Default)]
 pub struct Differences {
     pub messages: Vec<Message>,
+    /// A divergence that the user lets pass.
+    pub allowed: Vec<Message>,
     pub divergence: Option<Divergence>,
     /// How many values were compared, by region.
     pub compared: BTreeMap<usize, usize>,
     /// They agree only as closely as the reference does with itself under other rounding.
     pub is_widened: bool,
+    /// The reference recorded so much that it left out some calls.
+    pub is_sampled: bool,
+    /// The translation stopped where the reference went on.
+    pub has_crashed: bool,
     /// Why the output was not compared.
     pub unfinished: Option<Message>,
 }
@@ -55,7 +63,7 @@ fn cut_short(reference: &Execution, translation: &Execution) -> Option<Message> 
         run.ending
     );
     let message = Message::error("unfinished", Position::default(), text);
-    Some(message.with_hint("verify a smaller case, or allow more with `--timeout`"))
+    Some(message.with_hint(MORE_TIME))
 }
 
 impl Prepared {
@@ -77,7 +85,8 @@ impl Prepared {
             found = self.compare(&baseline, subject);
             found.is_widened = found.messages.is_empty();
         }
-        Ok(Differences { unfinished, ..found })
+        let is_sampled = baseline.plain.trace.is_sampled();
+        Ok(Differences { unfinished, is_sampled, has_crashed: !ends_alike, ..found })
     }
 
     fn compare(&self, baseline: &Baseline, subject: &Subject) -> Differences {
@@ -99,7 +108,9 @@ impl Prepared {
                 found.describe(),
             )
         };
-        let mut messages: Vec<Message> = divergence.iter().map(located).collect();
+        let (allowed, mut messages) = (divergence.iter().map(located))
+            .partition::<Vec<_>, _>(|message| plan.allow.contains(&message.code));
+        let divergence = divergence.filter(|_| allowed.is_empty());
         let is_partial = cut_short(reference, translation).is_some();
         let has_crashed = translation.ending != Ending::Success && !translation.is_cut_short();
         if translation.ending != reference.ending && (!is_partial || has_crashed) {
@@ -109,7 +120,13 @@ impl Prepared {
             || translation.is_cut_short()
             || (has_crashed && reference.ending == Ending::Success)
         {
-            return Differences { messages, divergence, compared, ..Differences::default() };
+            return Differences {
+                messages,
+                allowed,
+                divergence,
+                compared,
+                ..Differences::default()
+            };
         }
         let differs = |what: &str, of: &dyn Fn(&Execution) -> Option<&[u8]>| {
             let difference = match (of(reference), of(translation)) {
@@ -139,7 +156,7 @@ impl Prepared {
                 })
             }));
         }
-        Differences { messages, divergence, compared, ..Differences::default() }
+        Differences { messages, allowed, divergence, compared, ..Differences::default() }
     }
 
     /// Points at the line of a run-time error, if the translation reported one.

@@ -7,7 +7,7 @@ use fortlift_rt::device::nvrtc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::differences::{Differences, Subject};
+use super::differences::{Differences, MORE_TIME, Subject};
 use super::execute::{Ending, Execution, Watch};
 use super::findings::Findings;
 use super::trace::{Region, Trace};
@@ -20,19 +20,22 @@ use crate::report::{Message, Position};
 /// Past this, checks cost more than compiling the kernels again without them.
 const SHORT_RUN: Duration = Duration::from_secs(3);
 
-fn unverified(what: String) -> Stopped {
+const OTHER_REFERENCE: &str =
+    "name another compiler with `--reference`, or give its output with `--recorded`";
+
+fn unverified(what: String, hint: &str) -> Stopped {
     let message = Message::error("no-reference", Position::default(), what);
-    let hint = "name another compiler with `--reference`, or give its output with `--recorded`";
     Stopped { status: Status::MissingTool, messages: vec![message.with_hint(hint)] }
 }
 
 impl Prepared {
     pub fn require_reference(&self) -> Result<()> {
         match &self.plan.reference {
-            Reference::Refused(log) => Err(unverified(format!(
-                "the reference does not compile, so nothing can be verified\n{log}"
-            ))
-            .into()),
+            Reference::Refused(log) => {
+                let what =
+                    format!("the reference does not compile, so nothing can be verified\n{log}");
+                Err(unverified(what, OTHER_REFERENCE).into())
+            }
             _ => Ok(()),
         }
     }
@@ -50,11 +53,9 @@ impl Prepared {
         if matches!(plain.ending, Ending::Signal(_) | Ending::Flood)
             || (plain.is_cut_short() && plain.trace == Trace::default())
         {
-            Err(unverified(format!(
-                "the reference {}, so nothing was verified{}",
-                plain.ending,
-                plain.last_words()
-            )))?;
+            let (ending, last_words) = (plain.ending, plain.last_words());
+            let what = format!("the reference {ending}, so nothing was verified{last_words}");
+            Err(unverified(what, if plain.is_cut_short() { MORE_TIME } else { OTHER_REFERENCE }))?;
         }
         Ok(plain)
     }
@@ -115,8 +116,8 @@ impl Prepared {
             const SHOWN_CAUSES: usize = 3;
             messages.extend(findings.suspicions.iter().take(SHOWN_CAUSES).map(blame));
             if messages.is_empty() {
-                let hint = advice(&differences, gpu.is_some());
-                differences.messages[0].hint.get_or_insert_with(|| hint.to_owned());
+                let hint = advice(&differences, gpu.is_some(), !allowed.is_empty());
+                differences.messages[0].hint.get_or_insert(hint);
             }
         }
         messages.append(&mut differences.messages);
@@ -143,7 +144,8 @@ impl Prepared {
         }
         messages.extend(unreached(&regions).filter(|_| status == Status::Passed));
         let as_a = |severity| move |message| Message { severity, ..message };
-        messages.extend(allowed.into_iter().map(as_a(Severity::Warning)));
+        messages
+            .extend(allowed.into_iter().chain(differences.allowed).map(as_a(Severity::Warning)));
         messages.extend(findings.notes.into_iter().map(as_a(Severity::Note)));
         messages.extend(plan.warnings.iter().cloned());
         Ok(Verdict {
@@ -151,6 +153,7 @@ impl Prepared {
             device: gpu.map_or_else(|| "cpu".to_owned(), |name| format!("gpu ({name})")),
             reference: plan.reference.to_string(),
             is_widened: differences.is_widened,
+            is_sampled: differences.is_sampled,
             regions,
             divergence: differences.divergence,
             messages,
@@ -178,14 +181,24 @@ fn blame(cause: &Message) -> Message {
 }
 
 /// What to do about a difference that no fault explains.
-fn advice(differences: &Differences, is_gpu: bool) -> &'static str {
-    if is_gpu {
+fn advice(differences: &Differences, is_gpu: bool, has_allowed: bool) -> String {
+    if let Some(tolerance) = differences.divergence.as_ref().and_then(|it| it.rounding_tolerance) {
+        return format!(
+            "rounding alone moves the reference nearly as far, as it does a solver's residual; \
+             `--tolerance {tolerance:.0e}` accepts that"
+        );
+    }
+    let advice = if has_allowed {
+        "the fault that `--allow` let pass may be the cause; if it spoils only cells that nothing \
+         uses, `--allow divergence` leaves the output and files to decide"
+    } else if is_gpu {
         "`--device cpu` also looks for faults in the original program"
     } else if differences.divergence.as_ref().is_some_and(|found| found.is_unset) {
         "new device memory holds this NaN: the program uses device data that it never set"
     } else {
         "no fault was found in the original: suspect the translation, unless the program relies on separate device memory"
-    }
+    };
+    advice.to_owned()
 }
 
 /// Two sides that both stop for want of an argument or a file agree, and prove nothing.
@@ -239,7 +252,9 @@ fn report(
             RegionVerdict::Wrong
         }
         Some(1..) => RegionVerdict::Agrees,
-        None if kernels.is_empty() => RegionVerdict::NotReached,
+        _ if kernels.is_empty() && (compared.is_none() || differences.has_crashed) => {
+            RegionVerdict::NotReached
+        }
         _ => RegionVerdict::Ran,
     };
     RegionReport {

@@ -31,8 +31,9 @@ use crate::project::Status;
 use crate::project::config::Run;
 use crate::report::{Message, Position};
 
-/// The faults of the original that a user may declare harmless.
-pub const ALLOWABLE: [&str; 4] = ["out-of-bounds", "race", "missing-barrier", "missing-wait"];
+/// The faults of the original that a user may declare harmless, and the junk that they may leave.
+pub const ALLOWABLE: [&str; 5] =
+    ["out-of-bounds", "race", "missing-barrier", "missing-wait", "divergence"];
 
 /// What the folder of a prepared program holds.
 pub mod files {
@@ -106,6 +107,9 @@ pub struct Verdict {
     pub reference: String,
     /// Some reals agree only as closely as the reference agrees with itself under other rounding.
     pub is_widened: bool,
+    /// The run was so long that only some calls of its regions were compared.
+    #[serde(default)]
+    pub is_sampled: bool,
     pub regions: Vec<RegionReport>,
     pub divergence: Option<Divergence>,
     #[serde(skip)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::inputs::{copy_inputs, reads_stdin};
@@ -24,6 +24,8 @@ use crate::source::Sources;
 /// A program that has been translated for verification, and whose reference is built.
 pub struct Staging {
     pub prepared: Prepared,
+    /// The stem of the main program's file.
+    pub name: String,
     /// The code that `translate` writes, with the user's edits.
     pub shipped: Vec<GeneratedFile>,
     /// The same with calls that record what each region writes.
@@ -51,7 +53,9 @@ impl Staging {
             .parse(&job.inputs, &read_include)
             .ok_or_else(|| Stopped::rejecting(&session))?;
         let full = session.analyse(&trees, &options).ok_or_else(|| Stopped::rejecting(&session))?;
-        ensure!(full.main.is_some(), "the sources hold no main program");
+        let main = full.main.context("the sources hold no main program")?;
+        let home = Path::new(session.sources.path(full[main].span.file));
+        let name = home.file_stem().unwrap_or_default().display().to_string();
         let program =
             session.transform(full.clone()).ok_or_else(|| Stopped::rejecting(&session))?;
         let warnings = job.warnings_of(&session);
@@ -152,6 +156,7 @@ impl Staging {
         let prepared = Prepared { plan, folder, libraries: Runtime::get()?.folder };
         Ok(Self {
             prepared,
+            name,
             shipped,
             traced,
             sources: session.sources,

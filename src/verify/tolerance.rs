@@ -10,6 +10,8 @@ const SINGLE: f64 = 4e-6;
 const DOUBLE: f64 = 1e-12;
 /// How much further the translation may be from the reference than a change of rounding took it.
 const SPREAD_FACTOR: f64 = 4.0;
+/// Up to this many times that change, a difference is more likely rounding than a fault.
+const NEAR_FACTOR: f64 = 100.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tolerance {
@@ -34,11 +36,27 @@ impl Tolerance {
         self.of_kind(self.has_single)
     }
 
+    /// A round relative tolerance that covers `gap` with room to spare, if rounding may explain it.
+    pub fn near_rounding(gap: f64, magnitude: f64, spread: f64) -> Option<f64> {
+        (gap <= NEAR_FACTOR * spread).then(|| 10f64.powf((10.0 * gap / magnitude).log10().ceil()))
+    }
+
     /// `spread` is how far the reference moves when its operations round up or down.
     pub fn accepts(expected: f64, found: f64, allowed: f64, spread: f64) -> bool {
         if !expected.is_finite() || !found.is_finite() {
             return expected == found || (expected.is_nan() && found.is_nan());
         }
         (expected - found).abs() <= allowed + SPREAD_FACTOR * spread
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Tolerance;
+
+    #[test]
+    fn a_tolerance_is_suggested_only_near_the_spread_of_rounding() {
+        assert_eq!(Tolerance::near_rounding(5e-23, 2e-15, 1e-23), Some(1e-6));
+        assert_eq!(Tolerance::near_rounding(1e-8, 1.0, 1e-16), None);
     }
 }

@@ -14,7 +14,7 @@ use crate::memory::Data;
 
 /// Past both of these, only calls whose number is a power of two are recorded.
 const FIRST_CALLS: u64 = 4;
-const FIRST_BYTES: usize = 1 << 24;
+pub const FIRST_BYTES: usize = 1 << 24;
 /// What a record counts for beside its values, which bounds the number of small ones.
 const RECORD_BYTES: usize = 256;
 const MAX_ELEMENTS: usize = 1 << 18;

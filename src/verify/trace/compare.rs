@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use fortlift_rt::device::POISON;
+use fortlift_rt::library::fortlift_trace::FIRST_BYTES;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,15 @@ impl Trace {
             ))
         });
         Self(records.collect())
+    }
+
+    /// Whether calls may have gone unrecorded, as they do once it is large.
+    pub fn is_sampled(&self) -> bool {
+        let has_gap = |&(point, call, is_after): &(u32, i64, bool)| {
+            call > 1 && !self.0.contains_key(&(point, call - 1, is_after))
+        };
+        let bytes: usize = self.0.values().map(|record| record.data.len()).sum();
+        bytes >= FIRST_BYTES || self.0.keys().any(has_gap)
     }
 }
 
@@ -123,6 +133,9 @@ pub struct Divergence {
     pub ulps: Option<u64>,
     /// The value is the one that the cpu device puts into new memory.
     pub is_unset: bool,
+    /// A tolerance that would accept it, if rounding alone moves the reference nearly as far.
+    #[serde(default)]
+    pub rounding_tolerance: Option<f64>,
     pub differing: usize,
     pub compared: usize,
     /// Where the differences lie along the first two dimensions: rows of counts.
@@ -225,6 +238,7 @@ impl Comparison<'_> {
             found,
             ulps: None,
             is_unset: false,
+            rounding_tolerance: None,
             differing: 1,
             compared: 1,
             picture: Vec::new(),
@@ -288,7 +302,13 @@ impl Comparison<'_> {
         }
         let Some(&(first, want, got)) = wrong.first() else { return Ok(compared) };
         let subscripts = |index: usize| found.subscripts(index * size / found.element_bytes);
+        let gap = |&(_, want, got): &(usize, &[u8], &[u8])| {
+            let (want, got) = (element.real(want)?, element.real(got)?);
+            Tolerance::near_rounding((want - got).abs(), want.abs().max(typical), spread)
+        };
+        let gaps: Option<Vec<f64>> = wrong.iter().map(gap).collect();
         Err(Box::new(Divergence {
+            rounding_tolerance: gaps.and_then(|gaps| gaps.into_iter().reduce(f64::max)),
             ulps: element.ulps(want, got),
             is_unset: element.real(got).is_some() && got.iter().all(|&byte| byte == POISON),
             differing: wrong.len(),

@@ -4,12 +4,14 @@
 //! into the reference's text and into the translation's syntax tree.
 
 mod compare;
+mod instrument;
 mod sites;
 
 use serde::{Deserialize, Serialize};
 
 pub use compare::{Comparison, Divergence, Trace};
-pub use sites::{find_sites, instrument};
+pub use instrument::instrument;
+pub use sites::find_sites;
 
 use crate::report::Position;
 use crate::syntax::ast::LineId;
@@ -66,6 +68,8 @@ pub struct Site {
 enum Guard {
     If(String),
     EachElement(String),
+    /// A USE statement for a variable that only a callee names.
+    Use(String),
 }
 
 impl Variable {
@@ -87,6 +91,7 @@ impl Site {
             let call = format!("call fortlift_trace_value({point}_4{part}, {}_4, {record}{name})", u8::from(is_after));
             guards.iter().rfold(call, |inner, guard| match guard {
                 Guard::If(test) => format!("if ({test}) then; {inner}; end if"),
+                Guard::Use(statement) => format!("block; {statement}; {inner}; end block"),
                 Guard::EachElement(array) => format!(
                     "block; intrinsic min, size, lbound; integer(4) fortlift_part; \
                      do fortlift_part = 0, min(size({array}), {PARTS}) - 1; {inner}; end do; end block"

@@ -3,30 +3,34 @@
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Element, Guard, Region, Site, Variable, current_element};
 use crate::analysis::{Effects, walk_calls};
 use crate::ir::{
-    Access, AtomicKind, Callee, DataAction, DeviceStmt, Expr, ExprKind, Indirection, ProcId,
+    Access, AtomicKind, Callee, DataAction, DeviceStmt, Expr, ExprKind, Indirection, Owner, ProcId,
     Program, Shape, Space, Stmt, StmtKind, Type, VarId, walk_expressions, walk_statements,
 };
 use crate::report::Position;
 use crate::source::{FileId, Sources, is_name_byte};
-use crate::syntax::{ast, parse_text};
+use crate::syntax::ast;
 
 /// Every region in source order. One that cannot be traced has no variables.
 pub fn find_sites(files: &[ast::File], program: &Program, sources: &Sources) -> Vec<Site> {
+    let units = files.iter().flat_map(|file| &file.units);
+    let modules = units.filter(|unit| matches!(unit.kind, ast::UnitKind::Module));
     let mut finder = Finder {
         program,
         sources,
+        modules: modules.map(|unit| (&*unit.name.key, unit)).collect(),
         effects: Effects::of(program),
         regions: FxHashMap::default(),
         sites: Vec::new(),
         points: 0,
     };
-    for procedure in program.procedures.values() {
-        finder.collect(&procedure.body, procedure.pure || procedure.elemental);
+    for (id, procedure) in program.procedures.iter() {
+        finder.collect(&procedure.body, id);
     }
     for (index, file) in files.iter().enumerate() {
         for unit in file.all_units() {
@@ -40,23 +44,24 @@ pub fn find_sites(files: &[ast::File], program: &Program, sources: &Sources) -> 
 struct Finder<'a> {
     program: &'a Program,
     sources: &'a Sources,
+    modules: FxHashMap<&'a str, &'a ast::Unit>,
     effects: Effects,
-    /// By file and line, with whether the procedure is pure and so cannot record anything.
-    regions: FxHashMap<(FileId, u32), (&'a Stmt, bool)>,
+    /// By file and line, with the procedure that holds each.
+    regions: FxHashMap<(FileId, u32), (&'a Stmt, ProcId)>,
     sites: Vec<Site>,
     points: u32,
 }
 
 impl<'a> Finder<'a> {
-    fn collect(&mut self, block: &'a [Stmt], is_pure: bool) {
+    fn collect(&mut self, block: &'a [Stmt], procedure: ProcId) {
         for stmt in block {
             match &stmt.kind {
                 StmtKind::Device(device)
                     if matches!(**device, DeviceStmt::Compute(_) | DeviceStmt::Chevron { .. }) =>
                 {
-                    self.regions.insert((stmt.span.file, stmt.span.line), (stmt, is_pure));
+                    self.regions.insert((stmt.span.file, stmt.span.line), (stmt, procedure));
                 }
-                _ => stmt.blocks(&mut |inner| self.collect(inner, is_pure)),
+                _ => stmt.blocks(&mut |inner| self.collect(inner, procedure)),
             }
         }
     }
@@ -69,7 +74,7 @@ impl<'a> Finder<'a> {
                     | ast::StmtKind::Do(_)
                     | ast::StmtKind::Call { chevrons: Some(_), .. }
             );
-            let Some(&(region, is_pure)) =
+            let Some(&(region, procedure)) =
                 self.regions.get(&(stmt.span.file, stmt.span.line)).filter(|_| may_launch)
             else {
                 stmt.kind
@@ -78,6 +83,7 @@ impl<'a> Finder<'a> {
                     .for_each(|inner| self.block(inner, Some(stmt), file));
                 continue;
             };
+            let is_pure = self.program[procedure].pure || self.program[procedure].elemental;
             // Nothing can go between two things that share a line or a label.
             let is_apart =
                 stmt.label.is_none() && owner.is_none_or(|owner| owner.last != stmt.last);
@@ -88,11 +94,15 @@ impl<'a> Finder<'a> {
                     .any(|word| word.ends_with_str(self.program[variable].name.to_lowercase()))
             };
             let written = if is_apart && !is_pure { self.written(region) } else { Vec::new() };
-            let traced: BTreeMap<_, _> = written
-                .iter()
-                .filter(|target| target.root().is_some_and(is_named))
-                .filter_map(|target| self.describe(target))
-                .collect();
+            let traceable = |target: &Expr| {
+                let root = target.root()?;
+                let (name, (element, mut guards)) = self.describe(target)?;
+                if !is_named(root) {
+                    guards.splice(0..0, self.import(root, procedure)?);
+                }
+                Some((name, (element, guards)))
+            };
+            let traced: BTreeMap<_, _> = written.iter().filter_map(traceable).collect();
             let (mut variables, mut guards) = (Vec::new(), Vec::new());
             for (name, (element, tests)) in traced {
                 let array = tests.iter().find_map(|guard| {
@@ -119,8 +129,9 @@ impl<'a> Finder<'a> {
                 position: Position::of(stmt.span, self.sources),
                 last_line: lines[lines.len() - 1].last_part().line,
                 kernel: kernel.map(|span| Position::of(span, self.sources)),
-                is_order_dependent: self
-                    .is_order_dependent(std::slice::from_ref(region), &mut FxHashSet::default()),
+                is_order_dependent: self.is_order_dependent(std::slice::from_ref(region))
+                    || (self.callees(std::slice::from_ref(region)).into_iter())
+                        .any(|callee| self.is_order_dependent(&self.program[callee].body)),
                 variables,
                 marker: (is_apart && !is_pure).then_some(self.points - 1),
             };
@@ -185,31 +196,76 @@ impl<'a> Finder<'a> {
                     .map(|reduction| reduction.variable.clone()),
             );
         }
-        region.walk(&mut |stmt| {
-            stmt.operands(&mut |operand, access| {
-                let writes = match access {
-                    Access::Write | Access::Update => true,
-                    Access::Argument(Some(callee), position) => {
-                        program[callee].dummies.get(position).is_some_and(|&dummy| {
-                            self.effects.is_written(dummy) && !program[dummy].attributes.value
-                        })
-                    }
-                    _ => false,
-                };
-                let whole = match &operand.kind {
-                    ExprKind::Element(array, _) | ExprKind::Section(array, _) => array,
-                    _ => operand,
-                };
-                let is_shared = whole.rank > 0
-                    || whole.parent().is_some_and(|record| record.parent().is_some())
-                    || whole.whole().is_some_and(|scalar| {
-                        matches!(program[scalar].space, Space::Device | Space::Managed)
-                    });
-                written.extend((writes && is_shared).then(|| whole.clone()));
+        region.walk(&mut |stmt| written.extend(self.shared_targets(stmt)));
+        for callee in self.callees(std::slice::from_ref(region)) {
+            let is_global = |target: &Expr| {
+                target.root().is_some_and(|root| matches!(program[root].owner, Owner::Module(_)))
+            };
+            walk_statements(&program[callee].body, &mut |stmt| {
+                written.extend(self.shared_targets(stmt).into_iter().filter(is_global))
             });
-        });
+        }
         written.retain(|target| target.root().is_some_and(|root| !hidden.contains(&root)));
         written
+    }
+
+    /// The whole variables and components that a statement writes and that threads share.
+    fn shared_targets(&self, stmt: &Stmt) -> Vec<Expr> {
+        let (program, mut targets) = (self.program, Vec::new());
+        stmt.operands(&mut |operand, access| {
+            let writes = match access {
+                Access::Write | Access::Update => true,
+                Access::Argument(Some(callee), position) => {
+                    program[callee].dummies.get(position).is_some_and(|&dummy| {
+                        self.effects.is_written(dummy) && !program[dummy].attributes.value
+                    })
+                }
+                _ => false,
+            };
+            let whole = match &operand.kind {
+                ExprKind::Element(array, _) | ExprKind::Section(array, _) => array,
+                _ => operand,
+            };
+            let is_shared = whole.rank > 0
+                || whole.parent().is_some_and(|record| record.parent().is_some())
+                || whole.whole().is_some_and(|scalar| {
+                    matches!(program[scalar].space, Space::Device | Space::Managed)
+                });
+            targets.extend((writes && is_shared).then(|| whole.clone()));
+        });
+        targets
+    }
+
+    /// The procedures that a block calls, directly or through others.
+    fn callees(&self, block: &[Stmt]) -> IndexSet<ProcId> {
+        let (mut found, mut next) = (IndexSet::new(), 0);
+        let mut body = Some(block);
+        while let Some(block) = body {
+            walk_calls(block, &mut |call| {
+                if let Callee::Direct(callee) = call.callee {
+                    found.insert(callee);
+                }
+            });
+            body = found.get_index(next).map(|&callee| &self.program[callee].body[..]);
+            next += 1;
+        }
+        found
+    }
+
+    /// What lets `procedure` name a module variable, if anything can.
+    fn import(&self, variable: VarId, procedure: ProcId) -> Option<Option<Guard>> {
+        let (program, name) = (self.program, self.program[variable].name.to_lowercase());
+        let Owner::Module(module) = program[variable].owner else { return None };
+        let module_name = program[module].name.to_lowercase();
+        if module == program[procedure].module {
+            let scopes = std::iter::successors(Some(procedure), |&inner| program[inner].host);
+            let mut own =
+                scopes.flat_map(|id| program[id].locals.iter().chain(&program[id].dummies));
+            return (!own.any(|&other| program[other].name.eq_ignore_ascii_case(&name)))
+                .then_some(None);
+        }
+        let statement = format!("use {module_name}, only: {name}");
+        is_public(self.modules.get(&*module_name)?, &name).then_some(Some(Guard::Use(statement)))
     }
 
     /// The text of a whole numeric variable or component, with its type and its guards.
@@ -256,8 +312,8 @@ impl<'a> Finder<'a> {
         Some(text)
     }
 
-    /// Whether the code, or what it calls, keeps a value that depends on which thread came first.
-    fn is_order_dependent(&self, block: &[Stmt], seen: &mut FxHashSet<ProcId>) -> bool {
+    /// Whether the code keeps a value that depends on which thread came first.
+    fn is_order_dependent(&self, block: &[Stmt]) -> bool {
         let (mut found, mut received, mut read) = (false, Vec::new(), FxHashSet::default());
         let is_atomic = |value: &Expr| match &value.kind {
             ExprKind::Intrinsic(intrinsic, _) => format!("{intrinsic:?}").starts_with("Atomic"),
@@ -282,57 +338,28 @@ impl<'a> Finder<'a> {
         walk_expressions(block, &mut |expr, access| {
             read.extend(expr.whole().filter(|_| access != Access::Write))
         });
-        let mut callees = Vec::new();
-        walk_calls(block, &mut |call| {
-            callees.extend(if let Callee::Direct(callee) = call.callee {
-                Some(callee)
-            } else {
-                None
-            })
-        });
-        found
-            || received.iter().any(|old| read.contains(old))
-            || callees.into_iter().any(|callee| {
-                seen.insert(callee) && self.is_order_dependent(&self.program[callee].body, seen)
-            })
+        found || received.iter().any(|old| read.contains(old))
     }
 }
 
-/// Puts the recording statements of `sites` into the trees.
-pub fn instrument(files: &mut [ast::File], sites: &[Site], sources: &mut Sources) {
-    let mut parse = |statements: Vec<String>| {
-        let text = format!("subroutine recording\n{}\nend", statements.join("\n"));
-        parse_text("<verify>", &text, sources).0.units.swap_remove(0).body
-    };
-    let import = parse(vec!["use fortlift_trace, only: fortlift_trace_value".to_owned()]);
-    for (index, file) in files.iter_mut().enumerate() {
-        let own =
-            sites.iter().filter(|site| site.file == index && !site.region.variables.is_empty());
-        let mut around: Around = own
-            .map(|site| {
-                (site.first, [false, true].map(|is_after| parse(site.calls(is_after).collect())))
-            })
-            .collect();
-        file.units.iter_mut().for_each(|unit| instrument_unit(unit, &mut around, &import));
-    }
-}
-
-/// What goes before and after the statement on each line.
-type Around = FxHashMap<ast::LineId, [ast::Block; 2]>;
-
-fn instrument_unit(unit: &mut ast::Unit, around: &mut Around, import: &ast::Block) {
-    let waiting = around.len();
-    instrument_block(&mut unit.body, around);
-    if around.len() < waiting {
-        unit.body.splice(0..0, import.clone());
-    }
-    unit.contains.iter_mut().for_each(|inner| instrument_unit(inner, around, import));
-}
-
-fn instrument_block(block: &mut ast::Block, around: &mut Around) {
-    for mut stmt in std::mem::take(block) {
-        let [before, after] = around.remove(&stmt.first).unwrap_or_default();
-        stmt.kind.blocks_mut().into_iter().for_each(|inner| instrument_block(inner, around));
-        block.extend(before.into_iter().chain([stmt]).chain(after));
-    }
+fn is_public(module: &ast::Unit, name: &str) -> bool {
+    let (mut by_default, mut said) = (true, None);
+    module.each_declaration(&mut |declaration| match declaration {
+        ast::Declaration::Access { public, names } if names.is_empty() => by_default = *public,
+        ast::Declaration::Access { public, names } => {
+            said = names.iter().any(|listed| listed.key == name).then_some(*public).or(said);
+        }
+        ast::Declaration::Variables { attributes, entities, .. }
+            if entities.iter().any(|entity| entity.name.key == name) =>
+        {
+            let access = |attribute: &ast::Attribute| match attribute {
+                ast::Attribute::Public => Some(true),
+                ast::Attribute::Private => Some(false),
+                _ => None,
+            };
+            said = attributes.iter().find_map(access).or(said);
+        }
+        _ => {}
+    });
+    said.unwrap_or(by_default)
 }
