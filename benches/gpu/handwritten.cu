@@ -223,6 +223,7 @@ static void deep_copy(int n) {
 }
 
 #include "kinds.cuh"
+#include "methods.cuh"
 
 int main() {
   Field scalar(1);
@@ -267,6 +268,6 @@ int main() {
     measure("loop_chain/tuned", n, 50, [&] { stage(5); });
   }
   for (int n : {100, 10000}) deep_copy(n);
-  for (int n : {512, 8192}) kinds(n);
+  for (int n : {512, 8192}) kinds(n), methods(n);
   authored(16384);
 }

@@ -11,7 +11,10 @@ BEGIN {
   bytes["triad"] = bytes["transposed"] = bytes["long_columns"] = 24
   bytes["dot"] = bytes["jacobi"] = bytes["jacobi_managed"] = bytes["stencil_3d"] = 16
   bytes["loop_chain"] = 40
-  bytes["array_syntax"] = 32
+  bytes["array_syntax"] = bytes["physics"] = 32
+  bytes["row_sums"] = 8
+  bytes["shallow_water"] = 48
+  bytes["red_black"] = 24
   bytes["transpose"] = 8
   bytes["tree_sum"] = bytes["host_sum"] = 4
 }
