@@ -214,3 +214,13 @@ fn a_pointer_that_a_kernel_could_not_follow_is_refused() {
         assert!(said.contains(line) && said.contains("a pointer"), "{said}");
     }
 }
+
+#[test]
+fn a_device_array_keeps_its_padding_when_a_shorter_one_is_assigned() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "use cudafor\ninteger, allocatable, device :: d(:)\ninteger :: h(6)\nallocate (d(6))\n\
+                  d = 9\nh = 2\nd = h(:4)\nprint '(9i2)', cudaMemcpy(h, d, 6), size(d), h\nend\n";
+    std::fs::write(folder.path().join("p.cuf"), source).unwrap();
+    let run = Finished::from(fortlift(folder.path()).args(["run", "p.cuf"]).output().unwrap());
+    assert_eq!(run.with_status(0).stdout, " 0 4 2 2 2 2 9 9\n");
+}

@@ -65,7 +65,8 @@ pub struct Parameter {
     /// The allocatable and pointer components that the kernel follows, and whether it writes
     /// their targets.
     pub members: Vec<(VarId, bool)>,
-    /// Whether each thread runs along its first dimension, in a loop of constant length.
+    /// Whether each thread takes neighbouring values: the components of an element, or elements
+    /// in a loop of constant length.
     pub is_walked: bool,
     /// The author's name for it, for messages.
     pub label: String,

@@ -57,8 +57,18 @@ impl Physics<'_> {
             true => (format!("q{number}(@, m)"), "y(i, k)*m"),
             false => (format!("w{number}(@)"), one_of(self.rng, &["x(i, k) + k", "y(i, k)", "7"])),
         };
-        let text =
-            self.looped("k", &first, &last, &format!("{} = {value}", array.replace('@', "k")));
+        let set =
+            |level: &str| format!("{} = {}", array.replace('@', level), value.replace('k', level));
+        // The first level is often a boundary condition.
+        let text = match (self.rng.u8(..3), self.is_downward) {
+            (0, false) => {
+                set(&first) + "\n" + &self.looped("k", &format!("{first} + 1"), &last, &set("k"))
+            }
+            (0, true) => {
+                set(&last) + "\n" + &self.looped("k", &first, &format!("{last} - 1"), &set("k"))
+            }
+            _ => self.looped("k", &first, &last, &set("k")),
+        };
         self.ready.push(array.replace('m', one_of(self.rng, &["1", "2"])));
         if is_species { format!("do m = 1, 2\n{text}end do\n") } else { text }
     }

@@ -51,6 +51,8 @@ pub(crate) struct Geometry {
     pub block: [u32; 3],
     pub team: u32,
     pub shared_bytes: u32,
+    /// The most threads on one multiprocessor, if they are too few to hide its latency; else 0.
+    pub crowd: u32,
 }
 
 impl Geometry {

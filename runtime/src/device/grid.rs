@@ -16,6 +16,8 @@ pub(super) struct Machine {
 /// Along x, few enough blocks that a thread's number and stride fit 32 bits with their sign.
 const LARGEST_GRID: [u64; 3] = [1 << 20, 65535, 65535];
 const DEEPEST_BLOCK: u64 = 64;
+/// With no more threads than this on a multiprocessor, each must keep many loads in flight.
+const SPARSE_THREADS: u64 = 512;
 
 /// `FORTLIFT_TEAM`, which overrides the choice of team size.
 static FORCED_TEAM: LazyLock<Option<u64>> = LazyLock::new(|| {
@@ -28,7 +30,7 @@ static FORCED_TEAM: LazyLock<Option<u64>> = LazyLock::new(|| {
 pub(super) fn sequential(kernel: &Kernel) -> Geometry {
     let is_team = matches!(kernel.mapping, Mapping::Teams { .. });
     let team = if is_team { forced_team() } else { 1 };
-    Geometry { grid: [1; 3], block: [team, 1, 1], team, shared_bytes: 0 }
+    Geometry { grid: [1; 3], block: [team, 1, 1], team, ..Geometry::default() }
 }
 
 pub(super) fn forced_team() -> u32 {
@@ -63,7 +65,7 @@ pub(super) fn choose(
     if prefers_lanes.is_some() {
         counts[0] = team;
     }
-    let mut threads = if kernel.has_thread_loops { 128 } else { 256 };
+    let mut threads = if kernel.has_thread_loops && !kernel.is_tiled { 128 } else { 256 };
     while threads > 32 && total(counts) < threads * machine.multiprocessors {
         threads /= 2;
     }
@@ -73,6 +75,7 @@ pub(super) fn choose(
             team
         }
         Some(_) => team,
+        None if kernel.is_tiled => row_width(counts[0], 32),
         None => row_width(counts[0], threads),
     };
     let mut height = counts[1].next_power_of_two().min(threads / width);
@@ -112,7 +115,11 @@ pub(super) fn choose(
         // The fewest blocks that need no more passes.
         grid[axis] = grid[axis].div_ceil(grid[axis].div_ceil(allowed));
     }
+    let has_loops = kernel.has_thread_loops || prefers_lanes.is_some();
+    let crowd = total(grid).div_ceil(machine.multiprocessors) * total(block);
+    let is_sparse = has_loops && crowd <= SPARSE_THREADS.max(total(block));
     Geometry {
+        crowd: if is_sparse { crowd.next_power_of_two().max(256) as u32 } else { 0 },
         grid: grid.map(|extent| extent as u32),
         block: block.map(|extent| extent as u32),
         team: team as u32,
@@ -136,6 +143,8 @@ fn team_size(counts: [u64; 3], prefers_lanes: bool, machine: Machine) -> u64 {
         // With teams to spare, each lane takes at least two iterations.
         (true, _) => to_fill.max(1 << (counts[0] / 2).clamp(1, 32).ilog2()),
         (false, ..=8) => 1,
+        // The smaller the teams, the more of a warp's loads are neighbours.
+        (false, ..=32) => to_fill / 4,
         (false, _) => to_fill,
     };
     FORCED_TEAM.unwrap_or(wanted.min(counts[0].next_power_of_two()).min(1024))

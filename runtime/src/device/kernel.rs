@@ -47,6 +47,7 @@ pub struct Kernel {
     pub(super) prints: bool,
     pub(super) uses_addresses: bool,
     pub(super) has_thread_loops: bool,
+    pub(super) is_tiled: bool,
     pub(super) has_workspace: bool,
     pub(super) has_team_space: bool,
     /// With the trip counts and work space that it was chosen for.
@@ -71,6 +72,7 @@ impl Kernel {
             prints: false,
             uses_addresses: false,
             has_thread_loops: false,
+            is_tiled: false,
             has_workspace: false,
             has_team_space: false,
             last_geometry: HostThread(Cell::new(None)),
@@ -117,6 +119,11 @@ impl Kernel {
     /// Each thread runs loops of its own, so it is compiled for the sizes at hand.
     pub const fn thread_loops(self) -> Self {
         Self { has_thread_loops: true, ..self }
+    }
+
+    /// Threads that are neighbours along y load the same elements, so blocks span both axes.
+    pub const fn tiled(self) -> Self {
+        Self { is_tiled: true, ..self }
     }
 
     /// A `Workspace` follows its parameters.
@@ -211,7 +218,7 @@ impl Parameter {
         Self { usage: Usage::Written, ..self }
     }
 
-    /// Each thread runs along its first dimension, so loads of several elements at once pay.
+    /// Each thread takes neighbouring values of it, so loads of several at once pay.
     pub const fn walked(self) -> Self {
         Self { is_walked: true, ..self }
     }

@@ -130,6 +130,7 @@ impl Kernel {
             block: [threads.clamp(1, 1024) as u32, 1, 1],
             team: 1,
             shared_bytes: shared_bytes as u32,
+            crowd: 0,
         };
         device().backend.resources(self, &geometry)
     }
@@ -326,7 +327,7 @@ impl Launch {
             } else {
                 let [grid, block] = [grid, block].map(|all| all.map(|extent| extent as u32));
                 let shared_bytes = self.shared_bytes as u32;
-                return Some(Geometry { grid, block, team: 1, shared_bytes });
+                return Some(Geometry { grid, block, team: 1, shared_bytes, crowd: 0 });
             };
             device.last_error.set(error);
             return None;

@@ -96,6 +96,18 @@ pub fn reside_undefined(array: &dyn Data) {
     }
 }
 
+impl Place {
+    /// Whether this is a device array that keeps its memory when a shorter one is assigned to it.
+    /// Programs for NVIDIA's compiler rely on that, as in padding for an FFT in place.
+    pub(crate) fn is_room_for(&self, source: &Self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.residence.prefers_device.get())
+            && (self.rank, source.rank, self.element_bytes) == (1, 1, source.element_bytes)
+            && self.info.is(source.info)
+            && self.info.links.is_empty()
+            && (1..self.count()).contains(&source.count())
+    }
+}
+
 /// Page-locks a `pinned` array, so that it copies at full speed.
 #[track_caller]
 pub fn page_lock(array: &dyn Data) {

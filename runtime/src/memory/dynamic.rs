@@ -114,6 +114,12 @@ impl Descriptor {
         if self.has_extents(dims) && old.info.is(info) && old.element_bytes == bytes {
             return old.assign(&source);
         }
+        if self.is_present() && old.is_room_for(&source) {
+            let mut kept = old;
+            kept.dims[0] = Dim { stride: bytes as i64, ..source.dims[0] };
+            kept.assign(&source);
+            return self.bind(kept);
+        }
         let new = Place::new(info, bytes, dims).listed();
         new.assign(&source);
         self.bind(new);

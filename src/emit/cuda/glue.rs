@@ -156,6 +156,10 @@ fn traits(kernel: &Kernel) -> String {
         kernel.needs;
     let traits = [
         (".reduces()", !kernel.reductions.is_empty()),
+        (
+            ".tiled()",
+            kernel.mapping == Mapping::Grid && sizes && shares_loads_along_y(&kernel.body),
+        ),
         (".cooperates()", cooperation),
         (".grid_barrier()", grid_barrier),
         (".prints()", printing),
@@ -165,4 +169,28 @@ fn traits(kernel: &Kernel) -> String {
         (".team_space()", team_space),
     ];
     traits.iter().filter(|(_, holds)| *holds).fold(mapping, |text, (name, _)| text + name)
+}
+
+/// Whether a thread's own long loop reads elements that depend on its x but not on its y, as a
+/// matrix product does.
+fn shares_loads_along_y(body: &[Stmt]) -> bool {
+    let (mut x, mut y, mut shares) = (None, None, false);
+    walk_statements(body, &mut |statement| {
+        let StmtKind::Loop(looped) = &statement.kind else { return };
+        let LoopControl::Counted(range) = &looped.control else { return };
+        match (looped.directive.as_ref().and_then(|directive| directive.axis), x.zip(y)) {
+            (Some(Axis::X), _) => x = Some(range.index),
+            (Some(Axis::Y), _) => y = Some(range.index),
+            (None, Some((x, y))) => walk_expressions(&looped.body, &mut |expr, access| {
+                shares |= matches!(expr.kind, ExprKind::Element(..))
+                    && access == Access::Read
+                    && expr.mentions(range.index)
+                    && expr.mentions(x)
+                    && !expr.mentions(y)
+                    && expr.parent().is_some_and(|array| array.rank > 1);
+            }),
+            _ => {}
+        }
+    });
+    shares
 }

@@ -29,7 +29,10 @@ impl Offloader<'_> {
         let trips = plan
             .axes
             .iter()
-            .map(|range| self.likely(&rewrite::trip_count(range), &written, &values, region))
+            .map(|range| {
+                let counts = super::trips::stand_ins(range, &plan.axes);
+                counts.iter().find_map(|count| self.likely(count, &written, &values, region))
+            })
             .collect();
         let trips = self.share_out_rows(trips, plan, body, &written);
         let is_team = |array: &&VarId| self.program[**array].space == Space::Shared;

@@ -29,6 +29,7 @@ mod support;
 mod switched_off;
 mod temporaries;
 mod thread_copies;
+mod trips;
 mod unread;
 mod windows;
 mod work_arrays;

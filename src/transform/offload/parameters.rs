@@ -87,7 +87,8 @@ impl Offloader<'_> {
                 _ => Passing::Array,
             };
             parameters.push(Parameter {
-                is_walked: walked.contains(&variable),
+                is_walked: walked.contains(&variable)
+                    || passing == Passing::Array && self.has_wide_elements(variable),
                 ..self.parameter(variable, passing, usage, footprint)
             });
         }
@@ -161,6 +162,14 @@ impl Offloader<'_> {
                 }
             });
         });
+    }
+
+    /// Whether an array's elements are records that whole 16-byte loads can take.
+    fn has_wide_elements(&self, array: VarId) -> bool {
+        let ty = self.program[array].ty;
+        matches!(ty, Type::Derived(_))
+            && !has_descriptors(self.program, ty)
+            && element_bytes(self.program, array) % 16 == 0
     }
 
     fn walked_arrays(&self, body: &[Stmt]) -> Variables {

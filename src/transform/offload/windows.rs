@@ -21,6 +21,8 @@ pub(super) struct Window {
     /// How far the newest level is ahead of the index, in the loop's direction.
     newest: i64,
     levels: i64,
+    /// Whether the newest level has a value before the loop.
+    is_preset: bool,
 }
 
 /// The subscripts of each use of an array, with the position of its statement.
@@ -80,10 +82,10 @@ impl Offloader<'_> {
         let uses: Vec<_> = subscripts.iter().map(ahead).collect::<Option<_>>()?;
         let newest = uses.iter().filter(|(at, _)| at.is_eq()).map(|(_, ahead)| *ahead).max()?;
         let levels = newest - uses.iter().map(|(_, ahead)| *ahead).min()? + 1;
-        // Only older levels exist between iterations. After a loop that never ran, only the last
-        // of them is sure to be where the code that follows looks.
+        // After a loop that never ran, only the last of the older levels is sure to be where the
+        // code that follows looks.
         let exists = |&(at, ahead): &(Ordering, i64)| {
-            at.is_eq() || ahead < newest && (at.is_lt() || levels == 2)
+            at.is_le() && ahead <= newest || ahead < newest && levels == 2
         };
         let mut elements = levels;
         let Shape::Explicit(bounds) = &self.program[array].shape else { return None };
@@ -97,18 +99,19 @@ impl Offloader<'_> {
             && uses.iter().all(exists)
             && (uses.iter().all(|(at, _)| at.is_eq()) || is_steady(range))
             && !jumps(&looped.body);
-        is_possible.then_some(Window { array, position, dimension, newest, levels })
+        let is_preset = uses.contains(&(Ordering::Less, newest));
+        is_possible.then_some(Window { array, position, dimension, newest, levels, is_preset })
     }
 
     /// Gives each level of a window a variable. The array itself becomes the newest, which its
-    /// loop declares, and the older ones take its place among `variables`.
+    /// loop declares if it can, and the older ones join `variables`.
     pub(super) fn keep_only_windows(&mut self, block: &mut Block, variables: &mut Vec<VarId>) {
         let mut slots = FxHashMap::default();
         let windows = self.windows(block, variables);
         for window in &windows {
             let Some((_, range)) = rewrite::counted(&block[window.position]) else { continue };
             let own = self.level_variables(window, range.index);
-            variables.retain(|other| *other != window.array);
+            variables.retain(|other| *other != window.array || window.is_preset);
             variables.extend(&own[1..]);
             slots.insert(window.array, (window, range.clone(), own));
         }
@@ -138,7 +141,8 @@ impl Offloader<'_> {
             }
             let span = statement.span;
             let looped = rewrite::as_loop(statement);
-            let mut newest: Vec<_> = own.iter().map(|window| window.array).collect();
+            let mut newest: Vec<_> =
+                own.iter().filter(|window| !window.is_preset).map(|window| window.array).collect();
             if let [Stmt { kind: StmtKind::Block { label: None, variables, body }, .. }] =
                 &mut looped.body[..]
             {

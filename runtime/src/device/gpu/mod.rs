@@ -202,7 +202,7 @@ impl Backend for Gpu {
             grid: [table.len().div_ceil(4) as u32, 1, 1],
             block: [128, 1, 1],
             team: 1,
-            shared_bytes: 0,
+            ..Geometry::default()
         };
         let arguments = Arguments {
             words: vec![table.as_ptr() as u64, table.len() as u64],

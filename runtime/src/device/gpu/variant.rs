@@ -17,6 +17,7 @@ const MOST_PASSED_WORDS: usize = 4095;
 #[derive(Clone, PartialEq, Eq)]
 struct Settings {
     most_threads: u32,
+    crowd: u32,
     team: u32,
     is_narrow: bool,
     workspace: Space,
@@ -27,6 +28,7 @@ impl Settings {
     fn of(geometry: &Geometry, arguments: &Arguments) -> Self {
         Self {
             most_threads: geometry.block_threads().next_power_of_two().max(256),
+            crowd: geometry.crowd,
             team: geometry.team,
             is_narrow: arguments.is_narrow,
             workspace: arguments.workspace,
@@ -107,10 +109,8 @@ impl Variant {
                     (Passing::Value, _) => [None, None],
                     (Passing::Size, _) => [fixed(fixes_sizes), None],
                     // Stating an alignment makes the compiler forget that the array is alone.
-                    (_, 0) => {
-                        [fixes_sizes && parameter.is_walked && value.is_multiple_of(16), false]
-                            .map(|is_aligned| Some(Word::Address { is_aligned }))
-                    }
+                    (_, 0) => [is_fitted && parameter.is_walked && value.is_multiple_of(16), false]
+                        .map(|is_aligned| Some(Word::Address { is_aligned })),
                     // Whether it is contiguous, and its first stride.
                     (_, 1 | 4) if value == 1 => [fixed(true), same],
                     // A sequence's own extent says nothing: its declaration gives the shape.
@@ -145,7 +145,8 @@ impl Variant {
 
     /// The kernel's file, with its kernels turned into functions and an entry point that calls one.
     pub(super) fn source(&self, kernel: &Kernel, arguments: &Arguments) -> String {
-        let Settings { most_threads, team, is_narrow, workspace, team_space } = self.settings;
+        let Settings { most_threads, crowd, team, is_narrow, workspace, team_space } =
+            self.settings;
         let mut declarations = Vec::new();
         let mut spelled: Vec<String> = Vec::new();
         let mut take = |is_alone: bool| {
@@ -212,13 +213,18 @@ impl Variant {
             };
             actuals.push(format!("{ty}{{{made}}}"));
         }
+        // Told that few blocks run at once, the compiler spends registers on loading ahead.
+        let bounds = match crowd {
+            0 => most_threads.to_string(),
+            _ => format!("{most_threads}, {}", crowd.div_ceil(most_threads)),
+        };
         let narrow = if is_narrow { "#define FORTLIFT_NARROW" } else { "" };
         format!(
             "{narrow}\n#define FORTLIFT_TEAM {team}\n#include \"fortlift.cuh\"\n\
              #undef __global__\n#define __global__ FORTLIFT_INLINE\n\
              #line 1\n{}\n\
              namespace fortlift::entry {{\n\
-             extern \"C\" __attribute__((global)) void __launch_bounds__({most_threads}) {}({}) {{\n\
+             extern \"C\" __attribute__((global)) void __launch_bounds__({bounds}) {}({}) {{\n\
              {locals}translated::{}({});\n}}\n}}\n",
             kernel.file.text,
             entry_name(kernel),
