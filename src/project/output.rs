@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
 use super::{Staged, read};
 
@@ -78,6 +79,11 @@ fn text_at(path: &Path) -> Result<Option<Vec<u8>>> {
     read(path).map(Some)
 }
 
+/// The suffix keeps Cargo and editors from taking the copy for a source file.
+fn base_of(path: &str) -> String {
+    format!("{BASE}/{path}.base")
+}
+
 impl Output {
     /// The files whose generated text has changed or that are missing. Nothing is written.
     pub fn changes(&self, files: Files) -> Result<Vec<Change>> {
@@ -100,10 +106,15 @@ impl Output {
         });
         let all: BTreeMap<String, Option<Vec<u8>>> =
             earlier.chain(files.into_iter().map(|(path, text)| (path, Some(text)))).collect();
-        let mut changes = Vec::new();
+        let (mut changes, is_new) = (Vec::new(), self.is_new());
         for (path, generated) in all {
-            let (base, current) =
-                (text_at(&self.base_of(&path))?, text_at(&self.folder.join(&path))?);
+            let (base, current) = match is_new {
+                true => (None, None),
+                false => (
+                    text_at(&self.folder.join(base_of(&path)))?,
+                    text_at(&self.folder.join(&path))?,
+                ),
+            };
             let (next, obstacle) = match (&base, &current, &generated) {
                 (_, Some(_), _) if base == generated => continue,
                 _ if current.is_none() || current == base || current == generated => {
@@ -123,11 +134,6 @@ impl Output {
         Ok(changes)
     }
 
-    /// The suffix keeps Cargo and editors from taking the copy for a source file.
-    fn base_of(&self, path: &str) -> PathBuf {
-        self.folder.join(BASE).join(format!("{path}.base"))
-    }
-
     /// The Fortran files, by path, as they were when the output was last accepted.
     pub fn fortran(&self) -> Result<BTreeMap<String, String>> {
         let lines: BTreeMap<String, Vec<String>> = match text_at(&self.folder.join(FORTRAN))? {
@@ -143,29 +149,57 @@ impl Output {
         changes: &[Change],
         fortran: Option<&BTreeMap<String, String>>,
     ) -> Result<()> {
-        let (mut staged, mut removed) = (Vec::new(), Vec::new());
-        for change in changes {
-            for (path, text) in [
-                (self.folder.join(&change.path), &change.next),
-                (self.base_of(&change.path), &change.generated),
-            ] {
-                match text {
-                    Some(text) => staged.extend(Staged::new(&path, text)?),
-                    None => removed.extend(path.exists().then_some(path)),
-                }
-            }
-        }
-        if let Some(fortran) = fortran {
+        let fortran = fortran.map(|fortran| {
             let lines: BTreeMap<_, Vec<_>> = fortran
                 .iter()
                 .map(|(path, text)| (path, text.split_inclusive('\n').collect()))
                 .collect();
-            staged.extend(Staged::new(
-                &self.folder.join(FORTRAN),
-                &serde_json::to_vec_pretty(&lines)?,
-            )?);
+            serde_json::to_vec_pretty(&lines)
+        });
+        let fortran = fortran.transpose()?;
+        let files = changes.iter().flat_map(|change| {
+            [(change.path.clone(), &change.next), (base_of(&change.path), &change.generated)]
+        });
+        let files = files.chain(fortran.is_some().then(|| (FORTRAN.to_owned(), &fortran)));
+        if self.is_new() {
+            let made = self.create(files.filter_map(|(path, text)| Some((path, text.as_deref()?))));
+            return made.with_context(|| format!("cannot write {}", self.folder.display()));
+        }
+        let (mut staged, mut removed) = (Vec::new(), Vec::new());
+        for (path, text) in files {
+            let path = self.folder.join(path);
+            match text {
+                Some(text) => staged.extend(Staged::new(&path, text)?),
+                None => removed.extend(path.exists().then_some(path)),
+            }
         }
         staged.into_iter().try_for_each(Staged::commit)?;
         Ok(removed.iter().try_for_each(fs::remove_file)?)
+    }
+
+    /// Whether nothing has the folder's name yet.
+    fn is_new(&self) -> bool {
+        self.folder.file_name().is_some() && self.folder.symlink_metadata().is_err()
+    }
+
+    /// A new project is written beside its place as a whole, which spares renaming each file.
+    fn create<'t>(&self, files: impl Iterator<Item = (String, &'t [u8])>) -> std::io::Result<()> {
+        let place: PathBuf = std::path::absolute(&self.folder)?.components().collect();
+        let parent = place.parent().unwrap_or(&place);
+        fs::create_dir_all(parent)?;
+        let mut draft = tempfile::tempdir_in(parent)?;
+        let mut folders = FxHashSet::default();
+        for (path, text) in files {
+            let path = draft.path().join(path);
+            if let Some(folder) =
+                path.parent().filter(|folder| folders.insert(folder.to_path_buf()))
+            {
+                fs::create_dir_all(folder)?;
+            }
+            fs::write(path, text)?;
+        }
+        fs::rename(draft.path(), &place)?;
+        draft.disable_cleanup(true);
+        Ok(())
     }
 }

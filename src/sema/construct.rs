@@ -97,7 +97,7 @@ impl<'a> Analyser<'a> {
                 let (condition, body) = (this.condition(condition), this.block(body));
                 Ok((condition?, body))
             });
-            let otherwise = this.block(otherwise.into_iter().flatten());
+            let otherwise = this.block(otherwise.map_or(&[][..], Vec::as_slice));
             Ok(StmtKind::If { arms: arms?, otherwise })
         })
     }

@@ -133,11 +133,13 @@ impl<'a> Analyser<'a> {
         } else if own > 0 {
             return Ok(Expr { kind: ExprKind::Section(Box::new(data), subscripts), ty, rank: own });
         }
-        let indices = subscripts.into_iter().filter_map(|subscript| match subscript {
+        // `collect` would reuse the subscripts' room, which is three times what these need.
+        let mut indices = Vec::with_capacity(subscripts.len());
+        indices.extend(subscripts.into_iter().filter_map(|subscript| match subscript {
             Subscript::Index(index) => Some(index),
             Subscript::Range { .. } => None,
-        });
-        Ok(Expr { kind: ExprKind::Element(Box::new(data), indices.collect()), ty, rank: outer })
+        }));
+        Ok(Expr { kind: ExprKind::Element(Box::new(data), indices), ty, rank: outer })
     }
 
     fn subscript(&mut self, source: &'a ast::Expr) -> Checked<Subscript> {

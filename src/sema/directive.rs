@@ -308,7 +308,7 @@ impl<'a> Analyser<'a> {
         before: &mut Block,
     ) -> Checked<Block> {
         let mut directive = Some(directive);
-        let mut block = Vec::new();
+        let mut block = Vec::with_capacity(body.len());
         for statement in body {
             match &statement.kind {
                 ast::StmtKind::Do(looped) => {

@@ -153,11 +153,15 @@ impl Analyser<'_> {
         items: I,
         mut check: impl FnMut(&mut Self, I::Item) -> Checked<T>,
     ) -> Checked<Vec<T>> {
-        let mut outcome = Ok(());
-        let checked = items.into_iter().filter_map(|item| {
-            check(self, item).inspect_err(|reported| outcome = Err(*reported)).ok()
-        });
-        let checked = checked.collect();
+        let (items, mut outcome) = (items.into_iter(), Ok(()));
+        // Most of these lists end up in the IR, where spare capacity would be a good part of it.
+        let mut checked = Vec::with_capacity(items.size_hint().0);
+        for item in items {
+            match check(self, item) {
+                Ok(value) => checked.push(value),
+                Err(reported) => outcome = Err(reported),
+            }
+        }
         outcome.map(|()| checked)
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::construct::Construct;
 use super::{Analyser, Checked, Key};
 use crate::ir::*;
-use crate::source::{Comments, Span};
+use crate::source::Span;
 use crate::syntax::ast::{self, StmtKind as Syntax};
 
 /// The state of the procedure whose statements are being lowered.
@@ -69,17 +69,14 @@ fn is_label(statement: &Stmt) -> bool {
     matches!(statement.kind, StmtKind::Label(_))
 }
 
-fn has_text(comments: &Comments) -> bool {
-    comments.beside.is_some() || comments.above.iter().any(Option::is_some)
-}
-
 impl<'a> Analyser<'a> {
     pub(super) fn in_device_code(&self) -> bool {
         self.body.in_region || self.in_cuda_procedure()
     }
 
     pub(super) fn procedure_body(&mut self, id: ProcId, statements: &[&'a ast::Stmt]) -> Block {
-        let (mut body, span) = (Vec::new(), self.program[id].span);
+        let room = statements.len() + statements.iter().filter(|one| one.label.is_some()).count();
+        let (mut body, span) = (Vec::with_capacity(room), self.program[id].span);
         let declared = self.program[id]
             .declares
             .iter()
@@ -115,8 +112,9 @@ impl<'a> Analyser<'a> {
     }
 
     pub(super) fn block(&mut self, statements: impl IntoIterator<Item = &'a ast::Stmt>) -> Block {
-        let mut block = Vec::new();
-        statements.into_iter().for_each(|statement| self.statement(statement, &mut block));
+        let statements = statements.into_iter();
+        let mut block = Vec::with_capacity(statements.size_hint().0);
+        statements.for_each(|statement| self.statement(statement, &mut block));
         block.shrink_to_fit();
         block
     }
@@ -149,7 +147,7 @@ impl<'a> Analyser<'a> {
         let lowered = self.lower(statement, out, &mut after);
         if let Ok(kind) = lowered
             && (kind != StmtKind::Nothing
-                || has_text(&statement.comments) && out[start..].iter().all(is_label))
+                || statement.comments.has_text() && out[start..].iter().all(is_label))
         {
             out.push(Stmt::new(kind, statement.span));
         }

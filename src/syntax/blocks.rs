@@ -34,6 +34,8 @@ pub(super) struct Nester<'a> {
     /// The item of line `at`, once it is parsed.
     peeked: Option<Item>,
     open: Vec<Open>,
+    /// Blocks grow in these, and then move to room of their own size.
+    spare: Vec<Block>,
     /// The label of the last statement, which may end several `do` loops.
     last_label: Option<u32>,
     /// Set past a limit, when the rest of the file is skipped in silence.
@@ -54,6 +56,7 @@ impl<'a> Nester<'a> {
             at: 0,
             peeked: None,
             open: Vec::new(),
+            spare: Vec::new(),
             last_label: None,
             gave_up: false,
         }
@@ -147,15 +150,17 @@ impl<'a> Nester<'a> {
 
     /// Reads statements up to a boundary, or up to and including the one labelled `until`.
     fn block_until(&mut self, until: Option<u32>) -> Block {
-        let mut block = Vec::new();
+        let mut block = self.spare.pop().unwrap_or_default();
         while !self.at_boundary() {
             self.statement(&mut block);
             if until.is_some() && self.last_label == until {
                 break;
             }
         }
-        block.shrink_to_fit();
-        block
+        let mut exact = Vec::with_capacity(block.len());
+        exact.append(&mut block);
+        self.spare.push(block);
+        exact
     }
 
     /// Appends the next statement or construct.
@@ -260,6 +265,7 @@ impl<'a> Nester<'a> {
     fn arm(&mut self, opening: Stmt) -> Block {
         let mut block = self.block();
         if is_worth_keeping(&opening) {
+            block.reserve_exact(1);
             block.insert(0, opening);
         }
         block
@@ -307,7 +313,7 @@ impl<'a> Nester<'a> {
                 end.label = None;
             }
             match last_block(&mut kind) {
-                Some(block) if is_worth_keeping(&end) => block.push(end),
+                Some(block) if is_worth_keeping(&end) => keep(block, end),
                 _ => stmt.comments.absorb(end.comments),
             }
         }
@@ -371,7 +377,7 @@ impl<'a> Nester<'a> {
             DirectiveKind::Compute(_) | DirectiveKind::Data | DirectiveKind::HostData => {
                 *body = self.inside(Open::Region(name), Self::block);
                 match self.end_directive(|found| region_of(found) == name) {
-                    Some(end) => body.extend(Some(end).filter(is_worth_keeping)),
+                    Some(end) => keep(body, end),
                     None => {
                         self.unclosed(stmt.span, format!("this `{name}` has no `!$acc end {name}`"))
                     }
@@ -382,7 +388,10 @@ impl<'a> Nester<'a> {
             | DirectiveKind::Loop
             | DirectiveKind::CufKernel { .. } => {
                 match self.peek(Place::Body) {
-                    Item::Open(StmtKind::Do(_)) | Item::OpenUntil(..) => self.statement(body),
+                    Item::Open(StmtKind::Do(_)) | Item::OpenUntil(..) => {
+                        body.reserve_exact(1);
+                        self.statement(body)
+                    }
                     Item::Invalid => self.statement(&mut Vec::new()),
                     _ => self.error(stmt.span, format!("`{name}` must be followed by a `do` loop")),
                 }
@@ -426,6 +435,14 @@ fn region_of(closer: &str) -> &str {
 /// Whether the `Continue` made from a line like `end do` carries anything.
 pub(super) fn is_worth_keeping(stmt: &Stmt) -> bool {
     stmt.label.is_some() || stmt.comments.has_text()
+}
+
+/// Ends a block with such a `Continue`, if it carries anything.
+pub(super) fn keep(block: &mut Block, stmt: Stmt) {
+    if is_worth_keeping(&stmt) {
+        block.reserve_exact(1);
+        block.push(stmt);
+    }
 }
 
 /// Gives the statement inside a one-line `if`, `where` or `forall` the line of its owner.

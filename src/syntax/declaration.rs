@@ -90,7 +90,8 @@ pub fn specification(input: Cursor) -> Parsed<Item> {
 fn variables(input: Cursor, ty: TypeSpec) -> Parsed<Item> {
     let has_colons = input.top_level().any(|(at, _)| input.rest[at..].starts_with(b"::"));
     let (input, attributes) = if has_colons {
-        terminated(many0(preceded(symbol(","), attribute)), symbol("::")).parse(input)?
+        let attributes = opt(preceded(symbol(","), list(attribute))).map(Option::unwrap_or_default);
+        terminated(attributes, symbol("::")).parse(input)?
     } else {
         (optional(",")(input)?.0, Vec::new())
     };

@@ -4,7 +4,7 @@ use super::ast::{
     Block, Commented, Components, Declaration, GenericName, Interface, Name, Stmt, StmtKind,
     TypeDefinition, Unit, UnitKind,
 };
-use super::blocks::{Nester, Open, is_worth_keeping};
+use super::blocks::{Nester, Open, keep};
 use super::item::{Closes, Item, Place};
 use crate::source::Comments;
 
@@ -32,8 +32,8 @@ impl Nester<'_> {
             let directives = self.routine_directives(Place::File);
             if directives.is_empty() && matches!(self.peek(Place::File), Item::EndOfFile) {
                 let (_, end) = self.advance();
-                if let Some(last) = units.last_mut().filter(|_| is_worth_keeping(&end)) {
-                    last.body.push(end);
+                if let Some(last) = units.last_mut() {
+                    keep(&mut last.body, end);
                 }
                 return units;
             }
@@ -59,7 +59,7 @@ impl Nester<'_> {
             kind: UnitKind::Program,
             name: Name::new("main", span),
             comments: Comments::default(),
-            body: directives,
+            body: Vec::new(),
             contains: Vec::new(),
             first: None,
             contains_line: None,
@@ -73,11 +73,12 @@ impl Nester<'_> {
             unit.comments = heading.comments;
         }
         self.inside(Open::Unit, |this| {
-            unit.body.extend(this.block());
+            unit.body = this.block();
+            unit.body.splice(..0, directives);
             if matches!(this.peek(Place::Body), Item::Contains) {
                 let (_, contains) = this.advance();
                 unit.contains_line = Some(contains.first);
-                unit.body.extend(Some(contains).filter(is_worth_keeping));
+                keep(&mut unit.body, contains);
                 this.procedures(&mut unit);
             }
         });
@@ -99,7 +100,7 @@ impl Nester<'_> {
             _ => {}
         }
         unit.end = end.first;
-        unit.body.extend(Some(end).filter(is_worth_keeping));
+        keep(&mut unit.body, end);
         unit
     }
 

@@ -1,6 +1,7 @@
 //! Statements and loops.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::expressions::{Binds, text_literal};
 use super::functions::operator;
@@ -8,14 +9,30 @@ use super::printer::{Construct, Printer};
 use crate::analysis::is_plain_scalar;
 use crate::ir::*;
 
-fn mentions(statement: &Stmt, variable: VarId) -> bool {
-    let mut found = false;
+/// Takes from `scalars` those that a statement may name, in their order. A scope may name any.
+fn take_mentioned(statement: &Stmt, scalars: &mut FxHashMap<VarId, usize>) -> Vec<VarId> {
+    let mut taken = Vec::new();
     statement.walk(&mut |inner| {
-        inner.operands(&mut |operand, _| found |= operand.mentions(variable));
-        found |= matches!(&inner.kind, StmtKind::Loop(looped) if matches!(&looped.control, LoopControl::Counted(range) if range.index == variable));
-        found |= matches!(inner.kind, StmtKind::Block { .. } | StmtKind::Associate { .. }) && !std::ptr::eq(inner, statement);
+        match &inner.kind {
+            _ if scalars.is_empty() => return,
+            StmtKind::Block { .. } | StmtKind::Associate { .. } => taken.extend(scalars.drain()),
+            StmtKind::Loop(looped) => {
+                if let LoopControl::Counted(range) = &looped.control {
+                    taken.extend(scalars.remove_entry(&range.index));
+                }
+            }
+            _ => {}
+        }
+        inner.operands(&mut |operand, access| {
+            operand.walk(access, &mut |expr, _| {
+                if let ExprKind::Variable(variable) = &expr.kind {
+                    taken.extend(scalars.remove_entry(variable));
+                }
+            })
+        });
     });
-    found || matches!(statement.kind, StmtKind::Block { .. } | StmtKind::Associate { .. })
+    taken.sort_by_key(|(_, position)| *position);
+    taken.into_iter().map(|(scalar, _)| scalar).collect()
 }
 
 impl Printer<'_> {
@@ -26,7 +43,8 @@ impl Printer<'_> {
     }
 
     /// Declares each of `scalars` just before its first use, or by its first assignment.
-    fn statements(&mut self, block: &[Stmt], mut scalars: Vec<VarId>, ends_iteration: bool) {
+    fn statements(&mut self, block: &[Stmt], scalars: Vec<VarId>, ends_iteration: bool) {
+        let mut scalars: FxHashMap<_, _> = scalars.into_iter().zip(0..).collect();
         let last = block.iter().rposition(|statement| statement.kind != StmtKind::Nothing);
         for (position, statement) in block.iter().enumerate() {
             self.code.at(statement.span);
@@ -35,17 +53,13 @@ impl Printer<'_> {
                 StmtKind::Assign {
                     target: Expr { kind: ExprKind::Variable(variable), .. },
                     value,
-                } if scalars.contains(variable) && !value.mentions(*variable) => {
+                } if scalars.contains_key(variable) && !value.mentions(*variable) => {
                     Some((*variable, value))
                 }
                 _ => None,
             };
-            scalars.retain(|&scalar| first.is_none_or(|(variable, _)| variable != scalar));
-            for scalar in
-                scalars.extract_if(.., |scalar| mentions(statement, *scalar)).collect::<Vec<_>>()
-            {
-                self.declare(scalar);
-            }
+            first.and_then(|(variable, _)| scalars.remove(&variable));
+            take_mentioned(statement, &mut scalars).into_iter().for_each(|one| self.declare(one));
             let is_last = Some(position) == last;
             match (first, &statement.kind) {
                 (Some((variable, value)), _) => {

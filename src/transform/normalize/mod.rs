@@ -192,7 +192,8 @@ impl<'p> Lowerer<'p> {
 
     /// A later condition that needs statements of its own moves into the `else` of those before.
     fn conditional(&mut self, arms: Vec<(Expr, Block)>, mut otherwise: Block) {
-        let (span, mut lowered, mut rest) = (self.span, Vec::new(), arms.into_iter());
+        let (span, mut lowered, mut rest) =
+            (self.span, Vec::with_capacity(arms.len()), arms.into_iter());
         while let Some((mut condition, body)) = rest.next() {
             self.span = span;
             if lowered.is_empty() {

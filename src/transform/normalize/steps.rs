@@ -95,7 +95,7 @@ impl Lowerer<'_> {
                     StmtKind::Associate { aliases: vec![(alias, value)], body: Vec::new() }
                 }
             };
-            open.push((Stmt::new(scope, span), Vec::new()));
+            open.push((Stmt::new(scope, span), Vec::with_capacity(1)));
         }
         while let Some((mut scope, mut body)) = open.pop() {
             scope.blocks_mut(&mut |block| *block = std::mem::take(&mut body));
