@@ -157,3 +157,12 @@ end
     let warnings = folder.fortlift("check p.f90").with_status(0).stderr;
     assert_eq!(warnings.matches("not-stdpar").count(), 1, "{warnings}");
 }
+
+#[test]
+fn acc_init_needs_no_device_type() {
+    let program =
+        "use openacc\ncall acc_init()\ncall acc_init(acc_device_nvidia)\nprint '(i0)', 1\nend\n";
+    let folder = common::Folder::with(&[("p.f90", program)]);
+    assert_eq!(folder.fortlift("run p.f90").with_status(0).stdout, "1\n");
+    folder.fortlift("verify p.f90").with_status(0);
+}

@@ -221,10 +221,10 @@ impl Entry {
     /// # Safety
     /// `address` must be null or that of gfortran's descriptor of an array of `T`.
     pub unsafe fn described<T: Element + ?Sized>(&self, address: Address) -> Place {
-        // SAFETY: the caller's promise.
         if address.is_null() {
             Place::absent()
         } else {
+            // SAFETY: the caller's promise.
             unsafe { Gfortran::place(address.cast(), T::INFO) }
         }
     }
@@ -232,10 +232,10 @@ impl Entry {
     /// # Safety
     /// `address` must be null or that of a `CFI_cdesc_t` of an array of `T`.
     pub unsafe fn c_described<T: Element + ?Sized>(&self, address: Address) -> Place {
-        // SAFETY: the caller's promise.
         if address.is_null() {
             Place::absent()
         } else {
+            // SAFETY: the caller's promise.
             unsafe { Standard::place(address.cast(), T::INFO) }
         }
     }

@@ -21,7 +21,7 @@ pub enum Transfer {
     /// It fills a contiguous copy of a section.
     Packed { buffer: Place, target: Place },
     /// It fills a copy of device data, which started as `original`.
-    Staged { buffer: Place, original: Place, target: Place },
+    Staged { buffer: Place, original: Box<Place>, target: Place },
 }
 
 impl Transfer {
@@ -39,7 +39,7 @@ impl Transfer {
         let transfer = match (is_received, is_staged) {
             (false, _) => Self::Sent { _buffer: buffer },
             (true, false) => Self::Packed { buffer, target },
-            (true, true) => Self::Staged { original: buffer.duplicate(), buffer, target },
+            (true, true) => Self::Staged { original: Box::new(buffer.duplicate()), buffer, target },
         };
         (transfer, copy)
     }

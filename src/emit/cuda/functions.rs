@@ -98,8 +98,7 @@ impl Printer<'_> {
             let mut named = Named::default();
             named.in_function(program, function);
             named
-                .constants
-                .into_iter()
+                .constants_in_source_order(program)
                 .filter(|&constant| !is_file_constant(program, constant))
                 .for_each(|constant| this.constant(constant));
             if let Mapping::Authored(id) = function.mapping {
@@ -175,6 +174,12 @@ impl Printer<'_> {
         }
         let (ty, name) = (self.element_type(partial), self.bind(partial));
         let identity = match op {
+            ReductionOp::Add | ReductionOp::Multiply
+                if matches!(self.program[partial].ty, Type::Real(_)) =>
+            {
+                let value = ExprKind::Real(f64::from(op == ReductionOp::Multiply));
+                self.value(&Expr::scalar(value, self.program[partial].ty))
+            }
             ReductionOp::Add | ReductionOp::BitOr | ReductionOp::BitXor => "0".into(),
             ReductionOp::Multiply => "1".into(),
             ReductionOp::And | ReductionOp::Eqv => "true".into(),

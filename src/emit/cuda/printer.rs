@@ -99,6 +99,18 @@ impl Named {
         });
     }
 
+    /// Each still follows those that its value names.
+    pub(super) fn constants_in_source_order(
+        self,
+        program: &Program,
+    ) -> impl Iterator<Item = VarId> {
+        let mut ordered = Self::default();
+        for constant in self.constants.sorted_by(|a, b| program[*a].span.cmp(&program[*b].span)) {
+            ordered.expression(program, &program.reference(constant));
+        }
+        ordered.constants.into_iter()
+    }
+
     fn declaration(&mut self, program: &Program, variable: VarId) {
         self.ty(program, program[variable].ty);
         program[variable].operands(&mut |bound, _| self.expression(program, bound));

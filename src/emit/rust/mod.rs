@@ -5,6 +5,8 @@
 
 mod allocation;
 mod arguments;
+mod assignments;
+mod branches;
 mod calls;
 mod definitions;
 mod designators;

@@ -17,6 +17,10 @@ contains
     omp_get_wtick = 1d0 / rate
   end function
 
+  pure integer function omp_get_default_device()
+    omp_get_default_device = 0
+  end function
+
   pure integer function omp_get_thread_num()
     omp_get_thread_num = 0
   end function

@@ -2,7 +2,7 @@
 module openacc
   use, intrinsic :: iso_c_binding, only: c_devptr, c_ptr
   implicit none
-  private :: c_ptr
+  private :: c_ptr, acc_init_default
 
   integer, parameter :: openacc_version = 202211
   integer, parameter :: acc_device_kind = 4, acc_handle_kind = 4
@@ -252,6 +252,9 @@ module openacc
   interface acc_async_test_all
     procedure acc_async_test
   end interface
+  interface acc_init
+    procedure acc_init, acc_init_default
+  end interface
   interface acc_init_device
     procedure acc_set_device_num
   end interface
@@ -262,6 +265,11 @@ module openacc
     procedure acc_get_device_type
   end interface
 contains
+  ! Older compilers let the device type be left out.
+  subroutine acc_init_default()
+    call acc_init(acc_device_default)
+  end subroutine
+
   type(c_devptr) function acc_malloc(bytes)
     integer(8), value :: bytes
     acc_malloc = c_devptr(acc_allocate_bytes(bytes))
