@@ -14,6 +14,7 @@ pub fn exchange(target: &dyn Data, source: &dyn Data, part: &dyn Data) -> bool {
     swap(target.place(), source.place(), &part.place()).is_some()
 }
 
+#[track_caller]
 fn swap(target: Place, source: Place, part: &Place) -> Option<()> {
     let outside = target.count().checked_sub(part.count())?;
     let kernel = &OUTSIDE_COPIES[[4, 8].iter().position(|&bytes| bytes == target.element_bytes)?];
@@ -40,9 +41,7 @@ fn swap(target: Place, source: Place, part: &Place) -> Option<()> {
         (own.lower, offset) = (offset / outer.stride + 1, offset % outer.stride);
     }
     if outside > 0 {
-        kernel
-            .along_x(outside as i64)
-            .start(&[&old, &as_box(&from.place), &inside], Operands::mirror);
+        kernel.along_x(outside as i64).launch(&[&old, &as_box(&from.place), &inside]);
     }
     own.swap_with(&other);
     Some(())

@@ -1,17 +1,12 @@
-//! One launch: from the host's variables to a kernel's arguments.
+//! One launch: its geometry, and room for its work arrays.
 
-use std::cell::Cell;
-use std::ops::Range;
-use std::rc::Rc;
-
-use super::backend::{Address, Arguments, Attribute, Geometry, Space};
+use super::backend::{Arguments, Attribute, Geometry, Space};
+use super::binding::{Binding, Locate};
 use super::grid::{self, Machine};
-use super::kernel::{Kernel, Mapping, Parameter, Passing, Usage};
-use super::mirror::Mirror;
-use super::operands::{Operands, stand_in};
-use super::residence::Datum;
-use super::{Device, HostThread, device, fail, here, printing};
-use crate::memory::{Category, Data, Dim, Int, Place};
+use super::kernel::{Kernel, Mapping, Parameter, Passing};
+
+use super::{Device, device, fail, here, printing};
+use crate::memory::{Category, Data, Int};
 
 /// `cudaErrorInvalidValue` and `cudaErrorInvalidConfiguration`
 const INVALID_VALUE: i32 = 1;
@@ -24,7 +19,6 @@ const LARGEST_SHARED_SPACE: u64 = 16 << 10;
 const WORKSPACE_BUDGET: u64 = (1 << 31) - 1;
 /// The grid `*`.
 const FILLING: i64 = i64::MIN;
-const RESULT_BYTES: usize = 16;
 
 #[must_use]
 pub struct Launch {
@@ -171,23 +165,7 @@ fn extents(value: &dyn Data) -> [i64; 3] {
     }
 }
 
-/// The arguments so far, and what they touch.
-struct Binding {
-    arguments: Arguments,
-    operands: Operands,
-    /// The device bytes of each parameter.
-    reaches: Vec<Range<Address>>,
-    /// Where reductions into host variables go.
-    results: Vec<Place>,
-}
-
-/// The last launch's lists, whose memory the next one takes over.
-static SPARE: HostThread<Cell<Option<(Arguments, Vec<Range<Address>>)>>> =
-    HostThread(Cell::new(None));
-
 thread_local! {
-    /// Mapped memory for the results of reductions.
-    static RESULTS: *mut u8 = device().backend.allocate_mapped(RESULT_BYTES * super::backend::MOST_REDUCTIONS);
     static MACHINE: Machine = {
         let ask = |attribute| device().backend.attribute(attribute) as u64;
         let multiprocessors = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -202,15 +180,10 @@ impl Launch {
     #[track_caller]
     pub fn launch(self, operands: &[&dyn Data]) {
         here();
-        self.start(operands, Operands::mirror);
+        self.start(operands, None);
     }
 
-    /// `locate` finds the mirror for each operand.
-    pub(super) fn start(
-        self,
-        operands: &[&dyn Data],
-        locate: fn(&mut Operands, &Datum, Usage, &str) -> Rc<Mirror>,
-    ) {
+    pub(super) fn start(self, operands: &[&dyn Data], locate: Locate) {
         let (device, kernel) = (device(), self.kernel);
         assert_eq!(operands.len(), kernel.parameters.len(), "operands of {}", kernel.name);
         let workspace = capacity(kernel.has_workspace, self.workspace);
@@ -220,17 +193,9 @@ impl Launch {
         };
 
         let mut binding = Binding::recycled();
-        for (parameter, operand) in kernel.parameters.iter().zip(operands) {
-            let before = binding.arguments.words.len();
-            let reach = binding.bind(parameter, &mut Datum::unmeasured(operand.place()), locate);
-            binding.arguments.lengths.push((binding.arguments.words.len() - before) as u16);
-            binding.reaches.push(reach);
-        }
         let mut pooled = Vec::new();
-        pooled.extend(kernel.uses_addresses.then(|| binding.operands.send_address_table()));
-        binding.operands.attach();
-        binding.find_aliases(kernel);
-        let Binding { mut arguments, operands, results, reaches } = binding;
+        binding.fill(kernel, operands, locate, &mut pooled);
+        let arguments = &mut binding.arguments;
 
         let mut provide = |capacity: u64, owners: u64, space: Space| {
             let bytes = if space == Space::Pooled { (capacity * owners) as usize } else { 0 };
@@ -258,7 +223,7 @@ impl Launch {
         device.before_own_work();
         let started = device.checks.map(|checks| checks.launching(kernel));
         // SAFETY: `bind` followed the description, which was generated with the kernel.
-        unsafe { device.backend.launch(kernel, &geometry, &arguments) };
+        unsafe { device.backend.launch(kernel, &geometry, arguments) };
         if let Some((checks, started)) = device.checks.zip(started) {
             device.wait();
             checks.launched(kernel, started);
@@ -267,15 +232,7 @@ impl Launch {
         if kernel.prints {
             printing::expect_output();
         }
-        drop(operands);
-        SPARE.set(Some((arguments, reaches)));
-        if !results.is_empty() {
-            device.wait();
-            for (slot, result) in results.iter().enumerate() {
-                // SAFETY: the slot holds a value of the result's type.
-                unsafe { result.base.copy_from(result_slot(slot), result.element_bytes) };
-            }
-        }
+        binding.finish();
     }
 
     /// A kernel is mostly launched as it was the last time.
@@ -376,142 +333,4 @@ fn shared_space(device: &Device, bytes: u64, geometry: &Geometry) -> Space {
         }
         _ => Space::Pooled,
     }
-}
-
-fn result_slot(slot: usize) -> *mut u8 {
-    RESULTS.with(|results| results.wrapping_add(slot * RESULT_BYTES))
-}
-
-impl Binding {
-    fn recycled() -> Self {
-        let (mut arguments, mut reaches) = SPARE.take().unwrap_or_default();
-        arguments.words.clear();
-        arguments.lengths.clear();
-        arguments.is_alone.clear();
-        arguments.is_narrow = true;
-        reaches.clear();
-        Self { arguments, operands: Operands::default(), reaches, results: Vec::new() }
-    }
-
-    /// Adds a parameter's words, and gives the device bytes that it reaches.
-    fn bind(
-        &mut self,
-        parameter: &'static Parameter,
-        datum: &mut Datum,
-        locate: fn(&mut Operands, &Datum, Usage, &str) -> Rc<Mirror>,
-    ) -> Range<Address> {
-        let (words, place) = (&mut self.arguments.words, &mut datum.place);
-        let rank = match parameter.passing {
-            Passing::Value | Passing::Size => {
-                if place.base.is_null() {
-                    fail(format_args!(
-                        "`{}` is absent, unallocated or not associated",
-                        parameter.name
-                    ));
-                }
-                if let Some(owner) = &place.owner {
-                    owner.before_host_read();
-                }
-                // SAFETY: a scalar has one element.
-                let bytes = unsafe { std::slice::from_raw_parts(place.base, place.element_bytes) };
-                words.extend(bytes.chunks(8).map(|chunk| {
-                    chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-                }));
-                return 0..0;
-            }
-            Passing::Array(rank) => Some(rank),
-            Passing::Sequence(rank) => {
-                *place = as_sequence(place.clone(), rank, parameter.name);
-                Some(rank)
-            }
-            _ => None,
-        };
-        let (base, first) = (place.base as usize, words.len());
-        words.push(stand_in(base));
-        if let Some(rank) = rank {
-            self.push_shape(place, rank, parameter.name);
-        }
-        if parameter.usage == Usage::Inquired || !datum.measure() {
-            return 0..0;
-        }
-        let is_host_result = parameter.passing == Passing::Result
-            && datum.hooked().is_none()
-            && datum.residence().find(&datum.range).is_none();
-        if is_host_result {
-            let slot = result_slot(self.results.len());
-            // SAFETY: a reduction's type fits a slot, and no kernel is using the slots.
-            unsafe { slot.copy_from(datum.place.base, datum.place.element_bytes) };
-            self.arguments.words[first] = slot as Address;
-            self.results.push(datum.place.clone());
-            return 0..0;
-        }
-        let mirror = locate(&mut self.operands, datum, parameter.usage, parameter.name);
-        self.arguments.words[first] = mirror.address_of(base);
-        let start = mirror.address_of(datum.range.start.max(mirror.host.start));
-        let reach = start..mirror.address_of(datum.range.end.min(mirror.host.end));
-        self.operands.follow(datum, mirror, parameter.members);
-        reach
-    }
-
-    fn push_shape(&mut self, place: &Place, rank: usize, name: &str) {
-        let Arguments { words, is_narrow, .. } = &mut self.arguments;
-        let bytes = place.element_bytes.max(1) as i64;
-        let is_contiguous = place.is_contiguous();
-        words.push(is_contiguous.into());
-        let (mut span, mut packed) = (0i64, 1);
-        for &Dim { lower, extent, stride } in &place.dims[..rank] {
-            if !is_contiguous && stride % bytes != 0 {
-                fail(format_args!(
-                    "the elements of `{name}` are not a whole number of elements apart"
-                ));
-            }
-            let stride = if is_contiguous { packed } else { stride / bytes };
-            packed *= extent;
-            span += (lower.abs() + extent) * stride.abs();
-            words.extend([lower, extent, stride].map(|value| value as u64));
-        }
-        *is_narrow &= span < i64::from(i32::MAX / 2);
-    }
-
-    fn find_aliases(&mut self, kernel: &Kernel) {
-        let reaches_further =
-            kernel.uses_addresses || kernel.parameters.iter().any(|one| !one.members.is_empty());
-        self.arguments.is_narrow &= !reaches_further || device().pool.borrow().largest < 1 << 31;
-        let shares_stores = kernel.cooperates || matches!(kernel.mapping, Mapping::Teams { .. });
-        let all = || kernel.parameters.iter().zip(&self.reaches).enumerate();
-        let is_alone = all().map(|(position, (parameter, reach))| {
-            let writes = parameter.usage.writes();
-            let clashes = all().any(|(other, (rival, theirs))| {
-                theirs.start < reach.end
-                    && reach.start < theirs.end
-                    && other != position
-                    && (writes || rival.usage.writes())
-            });
-            !(clashes || reaches_further || writes && shares_stores)
-        });
-        self.arguments.is_alone.extend(is_alone);
-    }
-}
-
-/// An actual argument as an explicit-shape dummy of this rank takes it.
-pub(crate) fn as_sequence(mut place: Place, rank: usize, name: &str) -> Place {
-    if place.rank == rank && !place.is_contiguous() || place.base.is_null() {
-        return place;
-    }
-    let mut stride = place.element_bytes as i64;
-    let mut extent = place.count() as i64;
-    if place.rank == 0 {
-        // An element passes the rest of its array.
-        place.owner = place.allocation();
-        let end = place.owner.as_ref().map(|owner| owner.start as i64 + owner.bytes as i64);
-        extent = end.map_or(1, |end| (end - place.base as i64) / stride.max(1));
-    } else if place.rank == 1 {
-        stride = place.dims[0].stride;
-    } else if !place.is_contiguous() {
-        fail(format_args!("a section with gaps is passed to `{name}`, which has another rank"));
-    }
-    place.rank = rank;
-    place.dims.fill(Dim { lower: 1, extent: 1, stride: stride * extent });
-    place.dims[0] = Dim { lower: 1, extent, stride };
-    place
 }

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod backend;
+mod binding;
 mod cache;
 mod checks;
 mod cpu;
@@ -34,13 +35,13 @@ use std::panic::Location;
 pub(crate) use addresses::{address_escapes, address_is_taken};
 pub use backend::POISON;
 pub(crate) use backend::{Attribute, Backend};
+pub(crate) use binding::as_sequence;
 pub use cache::cache_folder;
 pub use directives::*;
 pub use exchange::exchange;
 pub use gpu::gpu_name;
 pub use kernel::{Kernel, KernelFile, Member, Parameter};
 pub use launch::Launch;
-pub(crate) use launch::as_sequence;
 pub(crate) use operands::Operands;
 pub use operations::*;
 pub(crate) use pool::free_memory;

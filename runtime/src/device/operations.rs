@@ -207,7 +207,7 @@ fn in_three_dimensions(place: &Place) -> Option<Place> {
 
 fn launch_over(kernel: &'static Kernel, array: &Place, other: &Place) {
     let [x, y, z] = [0, 1, 2].map(|axis| array.dims[axis].extent);
-    kernel.along_x(x).along_y(y).along_z(z).start(&[array, other], managed);
+    kernel.along_x(x).along_y(y).along_z(z).start(&[array, other], Some(managed));
 }
 
 /// Stores one element's bytes throughout `target` if it is on the device. Says whether it did.

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::Output;
 use super::declarations::is_pointer_form;
+use crate::analysis::Variables;
 use crate::emit::{Code, GeneratedFile, Namer};
 use crate::ir::*;
 use crate::source::{Sources, Span};
@@ -175,7 +176,12 @@ fn traits(kernel: &Kernel) -> String {
 /// matrix product does.
 fn shares_loads_along_y(body: &[Stmt]) -> bool {
     let (mut x, mut y, mut shares) = (None, None, false);
+    // Any of these may have come from y.
+    let mut computed = Variables::default();
     walk_statements(body, &mut |statement| {
+        if let StmtKind::Assign { target, .. } = &statement.kind {
+            computed.extend(target.whole());
+        }
         let StmtKind::Loop(looped) = &statement.kind else { return };
         let LoopControl::Counted(range) = &looped.control else { return };
         match (looped.directive.as_ref().and_then(|directive| directive.axis), x.zip(y)) {
@@ -186,7 +192,9 @@ fn shares_loads_along_y(body: &[Stmt]) -> bool {
                     && access == Access::Read
                     && expr.mentions(range.index)
                     && expr.mentions(x)
-                    && !expr.mentions(y)
+                    && !expr.any(&mut |part| {
+                        part.whole().is_some_and(|own| own == y || computed.contains(&own))
+                    })
                     && expr.parent().is_some_and(|array| array.rank > 1);
             }),
             _ => {}

@@ -66,13 +66,17 @@ pub(super) struct Variant {
     /// Those of the launch that it was made for.
     values: Vec<u64>,
     is_alone: Vec<bool>,
+    /// The positions of the words that it assumes something of, and of those that are still passed.
+    assumed: Vec<usize>,
+    passed: Vec<usize>,
 }
 
 impl Variant {
     pub(super) fn accepts(&self, geometry: &Geometry, arguments: &Arguments) -> bool {
         self.settings == Settings::of(geometry, arguments)
             && self.words.len() == arguments.words.len()
-            && self.words.iter().enumerate().all(|(at, word)| word.holds(at, &arguments.words))
+            && (self.values == arguments.words
+                || self.assumed.iter().all(|&at| self.words[at].holds(at, &arguments.words)))
             && self.is_alone.iter().zip(&arguments.is_alone).all(|(&assumed, &is)| is || !assumed)
     }
 
@@ -127,8 +131,14 @@ impl Variant {
         }
         let was_alone = |at: usize| earlier.iter().all(|variant| variant.is_alone[at]);
         let is_alone = arguments.is_alone.iter().enumerate().map(|(at, &is)| is && was_alone(at));
+        let positions =
+            |test: fn(&Word) -> bool| (0..words.len()).filter(|&at| test(&words[at])).collect();
         Self {
             settings: Settings::of(geometry, arguments),
+            assumed: positions(|word| {
+                !matches!(word, Word::Any | Word::Address { is_aligned: false })
+            }),
+            passed: positions(|word| matches!(word, Word::Any | Word::Address { .. })),
             words,
             values: values.clone(),
             is_alone: is_alone.collect(),
@@ -137,10 +147,7 @@ impl Variant {
 
     /// The words that a launch still passes.
     pub(super) fn passed<'a>(&'a self, arguments: &'a Arguments) -> impl Iterator<Item = u64> {
-        let pairs = self.words.iter().zip(&arguments.words);
-        pairs
-            .filter(|(word, _)| !matches!(word, Word::Fixed(_) | Word::Same(_)))
-            .map(|(_, value)| *value)
+        self.passed.iter().map(|&at| arguments.words[at])
     }
 
     /// The kernel's file, with its kernels turned into functions and an entry point that calls one.
