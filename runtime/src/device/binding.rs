@@ -17,19 +17,20 @@ const RESULT_BYTES: usize = 16;
 /// Finds the mirror for an operand, where that is not the one that a program's kernel would see.
 pub(super) type Locate = Option<fn(&mut Operands, &Datum, Usage, &str) -> Rc<Mirror>>;
 
+/// The device bytes of each parameter.
+type Reaches = Vec<Range<Address>>;
+
 /// The arguments so far, and what they touch.
 pub(super) struct Binding {
     pub(super) arguments: Arguments,
     operands: Operands,
-    /// The device bytes of each parameter.
-    reaches: Vec<Range<Address>>,
+    reaches: Reaches,
     /// Where reductions into host variables go.
     results: Vec<Place>,
 }
 
 /// The last launch's lists, whose memory the next one takes over.
-static SPARE: HostThread<Cell<Option<(Arguments, Vec<Range<Address>>)>>> =
-    HostThread(Cell::new(None));
+static SPARE: HostThread<Cell<Option<(Arguments, Reaches)>>> = HostThread(Cell::new(None));
 
 thread_local! {
     /// Mapped memory for the results of reductions.

@@ -340,11 +340,12 @@ pub fn store_staged(place: &Place, bytes: &[u8]) {
 mod tests {
     use super::*;
     use crate::device::backend::{Arguments, Geometry};
-    use crate::device::{nvrtc, variant::Variant};
+    use crate::device::{gpu::Variant, nvrtc};
 
     #[test]
     fn the_built_in_kernels_compile_for_a_gpu() {
-        let geometry = Geometry { grid: [1; 3], block: [256, 1, 1], team: 1, shared_bytes: 0 };
+        let geometry =
+            Geometry { grid: [1; 3], block: [256, 1, 1], team: 1, ..Geometry::default() };
         for kernel in [&COPY_SEGMENTS, &OUTSIDE_COPIES[1], &FILLS[4], &FOLDS[2], &FOLDS[7]] {
             let arguments = Arguments::typical(kernel);
             let source =

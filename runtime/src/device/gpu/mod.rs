@@ -15,7 +15,7 @@ pub(super) use driver::driver_version;
 pub use driver::gpu_name;
 use driver::{describe, succeed};
 use function::Function;
-use variant::Variant;
+pub(super) use variant::Variant;
 
 use super::backend::*;
 use super::operations::COPY_SEGMENTS;

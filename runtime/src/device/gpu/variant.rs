@@ -60,7 +60,7 @@ impl Word {
     }
 }
 
-pub(super) struct Variant {
+pub(in crate::device) struct Variant {
     settings: Settings,
     words: Vec<Word>,
     /// Those of the launch that it was made for.
@@ -80,7 +80,7 @@ impl Variant {
             && self.is_alone.iter().zip(&arguments.is_alone).all(|(&assumed, &is)| is || !assumed)
     }
 
-    pub(super) fn new(
+    pub(in crate::device) fn new(
         kernel: &Kernel,
         geometry: &Geometry,
         arguments: &Arguments,
@@ -151,7 +151,7 @@ impl Variant {
     }
 
     /// The kernel's file, with its kernels turned into functions and an entry point that calls one.
-    pub(super) fn source(&self, kernel: &Kernel, arguments: &Arguments) -> String {
+    pub(in crate::device) fn source(&self, kernel: &Kernel, arguments: &Arguments) -> String {
         let Settings { most_threads, crowd, team, is_narrow, workspace, team_space } =
             self.settings;
         let mut declarations = Vec::new();
