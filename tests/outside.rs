@@ -284,3 +284,34 @@ fn ranks_need_nothing_from_their_launcher_but_a_number() {
     assert_eq!((&*ran.stdout, &*ran.stderr), ("0 6.0\n1 6.0\n", ""));
     call("verify");
 }
+
+/// MPICH's `mpi_f08` takes buffers this way, so an element arrives as a scalar with no extent.
+#[test]
+fn an_element_starts_a_non_blocking_buffer_of_any_rank() {
+    let c = "#include <ISO_Fortran_binding.h>
+        static int *buffer, count;
+        void MPI_Irecv(CFI_cdesc_t *b, int *n, int *request, int *error) { buffer = b->base_addr, count = *n, *request = 7; }
+        void MPI_Wait(int *request) { while (count--) buffer[count] = count + 1; *request = 0; }";
+    let fortran = "interface
+  subroutine receive(buffer, n, request, error) bind(c, name='MPI_Irecv')
+    type(*) :: buffer(..)
+    integer :: n, request, error
+  end subroutine
+  subroutine wait(request) bind(c, name='MPI_Wait')
+    integer :: request
+  end subroutine
+end interface
+integer :: a(5), request
+a = 9
+!$acc data copy(a)
+!$acc host_data use_device(a)
+call receive(a(2), 3, request, i)
+!$acc end host_data
+call wait(request)
+!$acc end data
+print '(5i2)', a
+end
+";
+    let folder = Folder::with(&[("outside.c", c), ("main.f90", fortran)]);
+    assert_eq!(folder.fortlift("run main.f90 outside.c").with_status(0).stdout, " 9 1 2 3 9\n");
+}

@@ -34,8 +34,10 @@ impl Transfer {
 
     /// Gives the copy too.
     pub fn copied(target: Place, is_received: bool, is_staged: bool) -> (Self, Place) {
-        let copy = target.duplicate();
-        let buffer = copy.clone();
+        let rank = target.rank;
+        let target = if rank == 0 { onwards(target) } else { target };
+        let buffer = target.duplicate();
+        let copy = Place { rank, ..buffer.clone() };
         let transfer = match (is_received, is_staged) {
             (false, _) => Self::Sent { _buffer: buffer },
             (true, false) => Self::Packed { buffer, target },
@@ -51,6 +53,17 @@ impl Transfer {
             Self::Staged { buffer, original, target } => deliver(buffer, original, target),
         }
     }
+}
+
+/// An element and all that follows it: the count and the datatype say how far a buffer goes.
+fn onwards(mut element: Place) -> Place {
+    if let Some(owner) = element.allocation() {
+        let bytes = owner.start as usize + owner.bytes - element.base as usize;
+        let (extent, stride) = (bytes / element.element_bytes.max(1), element.element_bytes);
+        element.dims[0] = Dim { lower: 1, extent: extent as i64, stride: stride as i64 };
+        (element.rank, element.owner) = (1, Some(owner));
+    }
+    element
 }
 
 impl Drop for Transfer {
