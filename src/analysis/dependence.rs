@@ -416,11 +416,26 @@ impl Carrier<'_> {
         first: &[&'r Reference],
         second: &[&'r Reference],
     ) -> Option<(&'r Reference, &'r Reference)> {
-        let second: Vec<_> = distinct(second).into_iter().map(|b| (b, self.anchor(b))).collect();
-        distinct(first).into_iter().find_map(|a| {
-            let (root, own) = self.anchor(a);
-            let doubtful = second.iter().filter(|(_, b)| root != b.0 || own & b.1 == 0);
-            doubtful.map(|(b, _)| (a, *b)).find(|(a, b)| !self.is_apart(a, b, |gap| gap == 0))
+        // Elements of one anchor have the same rivals, and most have none.
+        let anchors: Vec<_> = second.iter().map(|b| self.anchor(b)).collect();
+        let mut rivals = FxHashMap::default();
+        let rivals_of = |a: &Reference, own: Option<(VarId, u32)>| {
+            let is_rival = |b: &Reference, theirs: Option<(VarId, u32)>| match own.zip(theirs) {
+                Some(((root, own), (other, theirs))) if root == other => own & theirs == 0,
+                Some(_) => self.facts.may_overlap(self.program, &a.designator, &b.designator),
+                None => true,
+            };
+            let all = second.iter().zip(&anchors).filter(|(b, theirs)| is_rival(b, **theirs));
+            distinct(&all.map(|(b, _)| *b).collect::<Vec<_>>())
+        };
+        let mut doubtful = first.to_vec();
+        doubtful.retain(|a| {
+            let own = self.anchor(a);
+            !rivals.entry(own).or_insert_with(|| rivals_of(a, own)).is_empty()
+        });
+        distinct(&doubtful).into_iter().find_map(|a| {
+            let mut pairs = rivals[&self.anchor(a)].iter().map(|&b| (a, b));
+            pairs.find(|(a, b)| !self.is_apart(a, b, |distance| distance == 0))
         })
     }
 
@@ -434,16 +449,14 @@ impl Carrier<'_> {
 
     /// For an element of a variable, a bit for each subscript that is just the index. Two with such
     /// a bit in common can meet only within an iteration, which settles most pairs at once.
-    fn anchor(&self, reference: &Reference) -> (Option<VarId>, u32) {
+    fn anchor(&self, reference: &Reference) -> Option<(VarId, u32)> {
         match &reference.designator.kind {
             ExprKind::Element(array, indices) if array.is_leaf() && !reference.is_open => {
                 let is_index = |one: &Expr| one.kind == ExprKind::Variable(self.range.index);
-                (
-                    array.root(),
-                    indices.iter().fold(0, |bits, one| 2 * bits + u32::from(is_index(one))),
-                )
+                let bits = indices.iter().fold(0, |bits, one| 2 * bits + u32::from(is_index(one)));
+                Some((array.root()?, bits))
             }
-            _ => (None, 0),
+            _ => None,
         }
     }
 }

@@ -31,8 +31,8 @@ pub struct StorageFacts {
 
 impl StorageFacts {
     pub fn of(program: &Program, effects: &Effects) -> Self {
-        let (allocated, untyped) = (allocated_bounds(program, effects), effects.untyped.clone());
-        let mut facts = Self { allocated, untyped, ..Self::default() };
+        let mut facts = Self { untyped: effects.untyped.clone(), ..Self::default() };
+        let mut allocations = Allocations::default();
         let mut bindings: Vec<Vec<(VarId, Expr)>> = Vec::new();
         for (id, procedure) in program.procedures.iter() {
             if effects.is_indirect(id) || program.main.is_none() {
@@ -40,6 +40,7 @@ impl StorageFacts {
                     facts.origins.entry(dummy).or_default().insert(Origin::Unknown);
                 }
             }
+            allocations.scan(program, effects, id);
             walk_calls(&procedure.body, &mut |call| {
                 let pairs =
                     program[program.interface(&call.callee)].dummies.iter().zip(&call.arguments);
@@ -61,6 +62,7 @@ impl StorageFacts {
                 _ => {}
             });
         }
+        facts.allocated = allocations.steady_bounds(program, effects);
         // A binding is looked at again whenever a name that it passes on has gained something.
         let mut passing: FxHashMap<VarId, Vec<usize>> = FxHashMap::default();
         for (number, pairs) in bindings.iter().enumerate() {
@@ -230,12 +232,17 @@ pub fn goes_through_pointer(program: &Program, designator: &Expr) -> bool {
     wholes.any(|whole| program[whole].indirection == Indirection::Pointer)
 }
 
-fn allocated_bounds(program: &Program, effects: &Effects) -> FxHashMap<VarId, Vec<Bounds>> {
-    let mut found = FxHashMap::default();
-    // How often a statement may set a scalar or shape an array; one in a loop counts twice.
-    let mut changes: FxHashMap<VarId, u32> = FxHashMap::default();
-    for (id, procedure) in program.procedures.iter() {
-        for outer in &procedure.body {
+#[derive(Default)]
+struct Allocations {
+    found: FxHashMap<VarId, Vec<Bounds>>,
+    /// How often a statement may set a scalar or shape an array; one in a loop counts twice.
+    changes: FxHashMap<VarId, u32>,
+}
+
+impl Allocations {
+    fn scan(&mut self, program: &Program, effects: &Effects, id: ProcId) {
+        let Self { found, changes } = self;
+        for outer in &program[id].body {
             outer.walk(&mut |statement| {
                 let runs_once = program.main == Some(id) && std::ptr::eq(statement, outer);
                 match &statement.kind {
@@ -287,44 +294,51 @@ fn allocated_bounds(program: &Program, effects: &Effects) -> FxHashMap<VarId, Ve
                             }
                             _ => 2,
                         };
-                        *changes.entry(variable).or_default() += weight;
+                        if weight > 0 {
+                            *changes.entry(variable).or_default() += weight;
+                        }
                     });
                 });
             });
         }
     }
-    let count = |variable: &VarId| changes.get(variable).copied().unwrap_or(0);
-    found.retain(|array: &VarId, bounds: &mut Vec<Bounds>| {
-        let owner = program[*array].owner;
-        let varies = &mut |expr: &Expr| match expr.kind {
-            ExprKind::Variable(variable) => {
-                let Variable { storage, initial, attributes, owner: own, .. } = &program[variable];
-                let is_in_view = *own == owner || matches!(own, Owner::Module(_));
-                let is_settled = match storage {
-                    Storage::Constant => true,
-                    Storage::Dummy if program[*array].storage == Storage::Local => {
-                        !effects.is_written(variable) && !attributes.optional
-                    }
-                    Storage::Local | Storage::Static => {
-                        count(&variable) <= u32::from(initial.is_none())
-                    }
-                    _ => false,
-                };
-                !(is_settled && is_in_view && expr.rank == 0 && !attributes.target)
-            }
-            ExprKind::Integer(_)
-            | ExprKind::Unary(..)
-            | ExprKind::Binary(..)
-            | ExprKind::Convert(_) => false,
-            _ => true,
-        };
-        let mut is_steady = count(array) == 1
-            && program[*array].storage != Storage::Dummy
-            && program.main.is_some();
-        bounds
-            .iter()
-            .for_each(|bounds| bounds.operands(&mut |bound, _| is_steady &= !bound.any(varies)));
-        is_steady
-    });
-    found
+
+    fn steady_bounds(self, program: &Program, effects: &Effects) -> FxHashMap<VarId, Vec<Bounds>> {
+        let Self { mut found, changes } = self;
+        let count = |variable: &VarId| changes.get(variable).copied().unwrap_or(0);
+        found.retain(|array: &VarId, bounds: &mut Vec<Bounds>| {
+            let owner = program[*array].owner;
+            let varies = &mut |expr: &Expr| match expr.kind {
+                ExprKind::Variable(variable) => {
+                    let Variable { storage, initial, attributes, owner: own, .. } =
+                        &program[variable];
+                    let is_in_view = *own == owner || matches!(own, Owner::Module(_));
+                    let is_settled = match storage {
+                        Storage::Constant => true,
+                        Storage::Dummy if program[*array].storage == Storage::Local => {
+                            !effects.is_written(variable) && !attributes.optional
+                        }
+                        Storage::Local | Storage::Static => {
+                            count(&variable) <= u32::from(initial.is_none())
+                        }
+                        _ => false,
+                    };
+                    !(is_settled && is_in_view && expr.rank == 0 && !attributes.target)
+                }
+                ExprKind::Integer(_)
+                | ExprKind::Unary(..)
+                | ExprKind::Binary(..)
+                | ExprKind::Convert(_) => false,
+                _ => true,
+            };
+            let mut is_steady = count(array) == 1
+                && program[*array].storage != Storage::Dummy
+                && program.main.is_some();
+            bounds.iter().for_each(|bounds| {
+                bounds.operands(&mut |bound, _| is_steady &= !bound.any(varies))
+            });
+            is_steady
+        });
+        found
+    }
 }

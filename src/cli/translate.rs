@@ -1,6 +1,6 @@
 //! `check`, `translate` and `explain`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -109,10 +109,9 @@ pub(super) fn output_of(flag: Option<PathBuf>, job: &Job) -> Result<Output> {
 /// The user's source files and what they include, by path.
 pub(super) fn fortran_of(job: &Job, translation: &Translation) -> BTreeMap<String, String> {
     let sources = &translation.session.sources;
-    let is_users = |&file: &_| {
-        sources.included_at(file).is_some()
-            || job.inputs.iter().any(|input| input.path == sources.path(file))
-    };
+    let inputs: BTreeSet<&str> = job.inputs.iter().map(|input| &*input.path).collect();
+    let is_users =
+        |&file: &_| sources.included_at(file).is_some() || inputs.contains(sources.path(file));
     let text =
         |file| (sources.path(file).to_owned(), sources.text(file).to_str_lossy().into_owned());
     sources.files().filter(is_users).map(text).collect()

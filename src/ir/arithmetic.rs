@@ -61,7 +61,7 @@ impl Expr {
         arguments: impl IntoIterator<Item = Self>,
         ty: Type,
     ) -> Self {
-        let arguments: Vec<_> = arguments.into_iter().map(Some).collect();
+        let arguments: Box<[_]> = arguments.into_iter().map(Some).collect();
         let is_elemental = intrinsic.class() == IntrinsicClass::Elemental;
         let ranks = arguments.iter().flatten().map(|argument| argument.rank);
         let rank = if is_elemental { ranks.max().unwrap_or(0) } else { 0 };

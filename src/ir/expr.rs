@@ -15,6 +15,8 @@ pub struct Expr {
     pub rank: u8,
 }
 
+/// Most stages spend their time fetching these from memory. Only `Element` is over 24 bytes, which
+/// leaves the tag no word of its own.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Integer(i64),
@@ -32,7 +34,7 @@ pub enum ExprKind {
     /// allocatable stands for its target unless the context takes the descriptor.
     Variable(VarId),
     Element(Box<Expr>, Vec<Expr>),
-    Section(Box<Expr>, Vec<Subscript>),
+    Section(Box<Expr>, Box<[Subscript]>),
     /// `record%member`. Either side may be the array.
     Member(Box<Expr>, VarId),
     Substring(Box<Expr>, Option<Box<Expr>>, Option<Box<Expr>>),
@@ -47,9 +49,9 @@ pub enum ExprKind {
     Convert(Box<Expr>),
     Call(Box<Call>),
     /// Arguments in the order of the table, without `kind` and without trailing absent ones.
-    Intrinsic(Intrinsic, Vec<Option<Expr>>),
+    Intrinsic(Intrinsic, Box<[Option<Expr>]>),
     /// Rank 1. For characters, the length that the items are padded to, if one was given.
-    ArrayConstructor(Vec<ListItem>, Option<Box<Expr>>),
+    ArrayConstructor(Box<[ListItem]>, Option<Box<Expr>>),
     /// One value for each member; `None` keeps the default.
     StructureConstructor(Vec<Option<Expr>>),
     /// `threadIdx%x` and its kin, counted from 1. The axis is 0, 1 or 2.

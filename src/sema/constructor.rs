@@ -54,7 +54,11 @@ impl<'a> Analyser<'a> {
             Ok(converted) => *value = converted,
             Err(reported) => outcome = Err(reported),
         });
-        outcome.map(|()| Expr { kind: ExprKind::ArrayConstructor(items, length), ty, rank: 1 })
+        outcome.map(|()| Expr {
+            kind: ExprKind::ArrayConstructor(items.into(), length),
+            ty,
+            rank: 1,
+        })
     }
 
     fn constructor_items(&mut self, sources: &'a [ast::Expr]) -> Checked<Vec<ListItem>> {

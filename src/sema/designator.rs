@@ -131,7 +131,11 @@ impl<'a> Analyser<'a> {
                 "only one part of a designator may be an array",
             );
         } else if own > 0 {
-            return Ok(Expr { kind: ExprKind::Section(Box::new(data), subscripts), ty, rank: own });
+            return Ok(Expr {
+                kind: ExprKind::Section(Box::new(data), subscripts.into()),
+                ty,
+                rank: own,
+            });
         }
         // `collect` would reuse the subscripts' room, which is three times what these need.
         let mut indices = Vec::with_capacity(subscripts.len());

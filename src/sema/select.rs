@@ -148,7 +148,7 @@ impl<'a> Analyser<'a> {
                 }
                 let all =
                     vec![Subscript::Range { first: None, last: None, step: None }; rank as usize];
-                let kind = ExprKind::Section(Box::new(selector.clone()), all);
+                let kind = ExprKind::Section(Box::new(selector.clone()), all.into());
                 let section = Expr { kind, ty: selector.ty, rank: rank as u8 };
                 let variable = this.alias(&alias.text, &section, arm.span);
                 this.define(&alias.key, Symbol::Variable(variable));

@@ -112,7 +112,7 @@ impl Sources {
 
     /// The default id, which a span without a place has, stands for the first file.
     fn file(&self, id: FileId) -> &SourceFile {
-        self.files.range(id..).next().expect("the file has been read").1
+        self.files.get(&id).or_else(|| self.files.values().next()).expect("a file has been read")
     }
 
     /// The path as the user gave it.

@@ -56,12 +56,15 @@ fn export_variable(program: &mut Program, mut id: VarId, module: &str) {
         let value = match value.rank {
             1 if target.rank > 1 => {
                 let shape = Expr {
-                    kind: ExprKind::Intrinsic(Intrinsic::Shape, vec![Some(target.clone())]),
+                    kind: ExprKind::Intrinsic(Intrinsic::Shape, [Some(target.clone())].into()),
                     ty: Type::INTEGER,
                     rank: 1,
                 };
                 Expr {
-                    kind: ExprKind::Intrinsic(Intrinsic::Reshape, vec![Some(value), Some(shape)]),
+                    kind: ExprKind::Intrinsic(
+                        Intrinsic::Reshape,
+                        [Some(value), Some(shape)].into(),
+                    ),
                     ..target.clone()
                 }
             }

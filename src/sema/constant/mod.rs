@@ -279,7 +279,7 @@ impl Folder<'_> {
             ExprKind::Element(array, indices) => {
                 (&**array, indices.iter().cloned().map(Subscript::Index).collect())
             }
-            ExprKind::Section(array, subscripts) => (&**array, subscripts.clone()),
+            ExprKind::Section(array, subscripts) => (&**array, subscripts.to_vec()),
             _ => (designator, vec![all; self.program[designator.whole()?].shape.rank().into()]),
         };
         let (mut offsets, mut shape, mut stride) = (vec![0], Vec::new(), 1);

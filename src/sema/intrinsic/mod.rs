@@ -302,6 +302,6 @@ impl Analyser<'_> {
                 self.transformed_type(intrinsic, &mut given)?
             }
         };
-        Ok(Expr { kind: ExprKind::Intrinsic(intrinsic, given.into_arguments()), ty, rank })
+        Ok(Expr { kind: ExprKind::Intrinsic(intrinsic, given.into_arguments().into()), ty, rank })
     }
 }

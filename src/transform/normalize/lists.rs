@@ -55,7 +55,11 @@ impl Lowerer<'_> {
         items
     }
 
-    fn each_item(&mut self, items: Vec<ListItem>, visit: &mut dyn FnMut(&mut Self, Expr)) {
+    fn each_item(
+        &mut self,
+        items: impl IntoIterator<Item = ListItem>,
+        visit: &mut dyn FnMut(&mut Self, Expr),
+    ) {
         for item in items {
             match item {
                 ListItem::Value(value) => visit(self, value),
@@ -118,7 +122,7 @@ impl Lowerer<'_> {
         }
         for item in items.iter_mut().filter(|item| matches!(item, ListItem::ImpliedDo(..))) {
             let Some(ty) = self.sole_type(item) else { continue };
-            let kind = ExprKind::ArrayConstructor(vec![item.clone()], None);
+            let kind = ExprKind::ArrayConstructor([item.clone()].into(), None);
             let list = Expr { kind, ty, rank: 1 };
             if self.shapes(|shapes| shapes.extent(&list, 0)).is_some() && !self.has_effects(&list) {
                 *item = ListItem::Value(list);

@@ -18,7 +18,7 @@ pub(super) fn subscripts(step: &Expr) -> Option<Vec<Subscript>> {
         ExprKind::Element(_, indices) => {
             Some(indices.iter().cloned().map(Subscript::Index).collect())
         }
-        ExprKind::Section(_, subscripts) => Some(subscripts.clone()),
+        ExprKind::Section(_, subscripts) => Some(subscripts.to_vec()),
         _ => None,
     }
 }

@@ -72,7 +72,7 @@ impl Slice {
             |subscript| if let Subscript::Index(index) = subscript { Some(index) } else { None };
         let kind = match like.rank {
             0 => ExprKind::Element(array, subscripts.into_iter().filter_map(index).collect()),
-            _ => ExprKind::Section(array, subscripts),
+            _ => ExprKind::Section(array, subscripts.into()),
         };
         Expr { kind, ..*like }
     }
@@ -149,7 +149,7 @@ pub(super) fn substitute(program: &Program, bindings: &Bindings, expr: &mut Expr
             slice.select(indices.drain(..).map(inner).map(Subscript::Index).collect(), &like)
         }),
         ExprKind::Section(array, subscripts) => slice(array).map(|slice| {
-            let own = subscripts.drain(..).map(|subscript| match subscript {
+            let own = std::mem::take(subscripts).into_iter().map(|subscript| match subscript {
                 Subscript::Index(index) => Subscript::Index(inner(index)),
                 Subscript::Range { first, last, step } => Subscript::Range {
                     first: first.map(inner),
@@ -244,7 +244,7 @@ impl Extents<'_> {
         let all = Subscript::Range { first: None, last: None, step: None };
         let (array, subscripts) = match &actual.kind {
             _ if actual.is_whole_array() => (actual, vec![all; actual.rank.into()]),
-            ExprKind::Section(array, subscripts) => (&**array, subscripts.clone()),
+            ExprKind::Section(array, subscripts) => (&**array, subscripts.to_vec()),
             ExprKind::Element(array, indices) if actual.rank == 0 && indices.len() >= rank => {
                 let from = |(position, index): (usize, &Expr)| match position < rank {
                     true => Subscript::Range { first: Some(index.clone()), last: None, step: None },

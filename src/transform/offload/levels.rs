@@ -15,6 +15,9 @@ use crate::ir::*;
 /// Loops of at most this many iterations run over species or directions, not levels.
 const LONGEST_SHORT_LOOP: i64 = 8;
 
+/// A loop that joins a group is tested against each member, so a group stops at this many.
+const MOST_FUSED: usize = 256;
+
 /// Which loops may fuse.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
@@ -265,7 +268,9 @@ impl Offloader<'_> {
             if step.sweep.is_none() && !step.is_barrier && reach == Reach::Wide {
                 continue;
             }
-            if self.join(column, &mut group, next, index, reach).is_none() {
+            if group.members.len() == MOST_FUSED
+                || self.join(column, &mut group, next, index, reach).is_none()
+            {
                 break;
             }
         }

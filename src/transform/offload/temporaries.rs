@@ -274,7 +274,7 @@ impl Offloader<'_> {
         }
         let text = "becomes an exchange of the two arrays' device buffers, whenever they have one shape and it copies most of them";
         self.remark(copy.span, format!("loop {}", self.name(theirs[0].1.index)), text);
-        let part = Expr { kind: ExprKind::Section(whole.clone(), subscripts), ..**whole };
+        let part = Expr { kind: ExprKind::Section(whole.clone(), subscripts.into()), ..**whole };
         region
             .exchanges
             .insert(theirs[0].0.label, vec![(**whole).clone(), (**source).clone(), part]);
