@@ -124,6 +124,12 @@ impl Code {
         self.lines.extend(other.lines.into_iter().map(nested));
     }
 
+    /// Its text, if it is one line with no comment.
+    pub fn sole_line(&self) -> Option<&str> {
+        let [Line { text, comment: None, .. }] = &self.lines[..] else { return None };
+        Some(text)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }

@@ -34,14 +34,17 @@ impl<T: Data> Data for Global<T> {
     }
 }
 
-/// Declares module or saved variables: `globals! { pub STEP: Var<i32> = Var::new(0); }`.
+/// Declares module or saved variables: `globals! { pub STEP: Var<i32> = Var::new(1); }`. One with no
+/// value starts as zero, unallocated or disassociated.
 #[macro_export]
 macro_rules! globals {
-    ($($(#[$about:meta])* $visibility:vis $name:ident: $ty:ty = $value:expr;)*) => {$(
+    ($($(#[$about:meta])* $visibility:vis $name:ident: $ty:ty $(= $value:expr)?;)*) => {$(
         $(#[$about])*
         $visibility static $name: $crate::memory::Global<$ty> =
-            $crate::memory::Global::new(|| $value);
+            $crate::memory::Global::new(|| $crate::globals!(@start $($value)?));
     )*};
+    (@start) => { ::core::default::Default::default() };
+    (@start $value:expr) => { $value };
 }
 
 /// A scalar or a record that a pointer or a device may refer to. It is always valid on the host.

@@ -104,16 +104,22 @@ impl Printer<'_> {
         print: impl FnOnce(&mut Self),
     ) {
         let Some(status) = status else { return print(self) };
-        let name = self.temporary("status");
-        self.code.open(format!("let {name} = {}(||", self.builtin("allocation_status")));
-        print(self);
-        self.code.close_with(");");
-        let cast = if status.ty == Type::INTEGER {
-            String::new()
-        } else {
-            format!(" as {}", self.element_type(status.ty))
+        let (body, function) = (self.apart(print), self.builtin("allocation_status"));
+        let cast = match status.ty {
+            Type::INTEGER => String::new(),
+            ty => format!(" as {}", self.element_type(ty)),
         };
-        self.assign_value(status, &format!("{name}{cast}"));
+        // An element's subscripts may ask about what is being allocated.
+        if let (Some(call), None) = (body.sole_line(), status.parent()) {
+            let call = call.trim_end_matches(';');
+            self.assign_value(status, &format!("{function}(|| {call}){cast}"));
+        } else {
+            let name = self.temporary("status");
+            self.code.open(format!("let {name} = {function}(||"));
+            self.code.append(body);
+            self.code.close_with(");");
+            self.assign_value(status, &format!("{name}{cast}"));
+        }
         if let Some(message) = message {
             let message = self.object(message, Use::Write).borrowed();
             self.code.line(format!("{}({message});", self.builtin("allocation_message")));

@@ -6,7 +6,8 @@ use super::printer::{Binding, Form, Path, Printer};
 use crate::ir::*;
 
 impl Printer<'_> {
-    pub fn argument(&mut self, callee: ProcId, id: VarId, actual: Option<&Expr>) -> String {
+    /// `may_launch` says whether the callee may.
+    pub fn argument(&mut self, id: VarId, actual: Option<&Expr>, may_launch: bool) -> String {
         let (dummy, convention) = (&self.program[id], self.facts.convention(self.program, id));
         let is_null = |actual: &&Expr| {
             actual.kind == ExprKind::Null && dummy.indirection == Indirection::Direct
@@ -18,20 +19,24 @@ impl Printer<'_> {
                 format!("{}()", self.builtin("missing"))
             };
         };
-        let is_written = self.facts.effects.is_written(id) && !dummy.attributes.value;
-        let usage = match () {
-            _ if convention == Convention::Value => Use::Read,
-            _ if convention == Convention::Untyped && self.facts.effects.may_launch(callee) => {
-                Use::Peek
-            }
-            _ if self.facts.effects.may_launch(callee) => Use::Lend { is_written },
-            _ if is_written => Use::Write,
-            _ => Use::Read,
-        };
+        let usage = self.usage(id, may_launch);
         if dummy.attributes.optional {
             return self.optional_argument(id, convention, actual, usage);
         }
         self.present_argument(id, convention, actual, usage)
+    }
+
+    /// What a call does with the data of this dummy's actual.
+    pub fn usage(&self, dummy: VarId, may_launch: bool) -> Use {
+        let is_written =
+            self.facts.effects.is_written(dummy) && !self.program[dummy].attributes.value;
+        match self.facts.convention(self.program, dummy) {
+            Convention::Value => Use::Read,
+            Convention::Untyped if may_launch => Use::Peek,
+            _ if may_launch => Use::Lend { is_written },
+            _ if is_written => Use::Write,
+            _ => Use::Read,
+        }
     }
 
     fn present_argument(

@@ -7,7 +7,6 @@ use super::expressions::Term;
 use super::facts::{Convention, is_plain};
 use super::printer::{Form, Path, Printer, Scope};
 use super::symbols::Item;
-use super::types::has_descriptor;
 use crate::ir::*;
 
 impl Printer<'_> {
@@ -36,7 +35,7 @@ impl Printer<'_> {
         }
     }
 
-    fn direct_call(&mut self, id: ProcId, actuals: &[Option<Expr>]) -> String {
+    pub fn direct_call(&mut self, id: ProcId, actuals: &[Option<Expr>]) -> String {
         let callee = &self.program[id];
         if matches!(callee.target, Target::Global | Target::Device) {
             let ty = callee.result.map_or("()".to_owned(), |result| self.result_type(result));
@@ -46,9 +45,10 @@ impl Printer<'_> {
             return self.foreign_call(id, actuals);
         }
         let actual = |position: usize| actuals.get(position).and_then(Option::as_ref);
-        let dummies = callee.dummies.iter().enumerate();
+        let (dummies, may_launch) =
+            (callee.dummies.iter().enumerate(), self.facts.effects.may_launch(id));
         let mut arguments = dummies
-            .map(|(position, &dummy)| self.argument(id, dummy, actual(position)))
+            .map(|(position, &dummy)| self.argument(dummy, actual(position), may_launch))
             .collect_vec();
         for outer in self.facts.captures(self.program, id) {
             arguments.push(self.captured(outer));
@@ -64,71 +64,6 @@ impl Printer<'_> {
             (Form::Value, _) => self.value(&variable),
             (Form::Descriptor, _) => self.descriptor(&variable, Use::Write).borrowed(),
             _ => self.object(&variable, Use::Write).borrowed(),
-        }
-    }
-
-    /// The whole program is known, so a binding is a choice among direct calls.
-    fn bound_call(&mut self, object: &Expr, name: &Name, declared: ProcId, call: &Call) -> String {
-        let mut overrides = Vec::new();
-        if let Type::Class(Some(ty)) = object.ty {
-            self.overrides(ty, name, declared, &mut overrides);
-        }
-        // A deferred binding may name the interface of a procedure that exists nowhere.
-        let has_body = |id: ProcId| match self.program[id].kind {
-            ProcedureKind::Interface => false,
-            ProcedureKind::Foreign(_) => self
-                .program
-                .types
-                .values()
-                .any(|ty| !ty.is_abstract && ty.bindings.contains(&(name.clone(), id))),
-            _ => true,
-        };
-        overrides.retain(|(_, id)| has_body(*id));
-        let Some(otherwise) =
-            Some(declared).filter(|id| has_body(*id)).or_else(|| Some(overrides.pop()?.1))
-        else {
-            let ty = self.program[declared]
-                .result
-                .map_or("()".to_owned(), |result| self.result_type(result));
-            return format!("{}::<{ty}>({:?})", self.builtin("deferred"), name.as_str());
-        };
-        let mut arms = String::new();
-        for (ty, procedure) in overrides {
-            let (object, ty) = (self.descriptor(object, Use::Peek), self.item(Item::Type(ty)));
-            arms += &format!(
-                "if {object}.extends::<{ty}>() {{ {} }} else ",
-                self.direct_call(procedure, &call.arguments)
-            );
-        }
-        let otherwise = self.direct_call(otherwise, &call.arguments);
-        match self.program[declared].result {
-            _ if arms.is_empty() => otherwise,
-            // The place where it is used would otherwise suggest the wrong type.
-            Some(result) if has_descriptor(&self.program[result]) => format!(
-                "{}::<{}>({arms}{{ {otherwise} }})",
-                self.builtin("dispatch"),
-                self.result_type(result)
-            ),
-            Some(_) => format!("{}({arms}{{ {otherwise} }})", self.builtin("dispatch")),
-            None => format!("{arms}{{ {otherwise} }}"),
-        }
-    }
-
-    /// The extensions that override a binding, each before its ancestors.
-    fn overrides(
-        &self,
-        ty: TypeId,
-        name: &Name,
-        inherited: ProcId,
-        found: &mut Vec<(TypeId, ProcId)>,
-    ) {
-        for &extension in self.facts.extensions(ty) {
-            let binding = self.program[extension].bindings.iter().find(|(bound, _)| bound == name);
-            let own = binding.map_or(inherited, |(_, procedure)| *procedure);
-            self.overrides(extension, name, own, found);
-            if own != inherited {
-                found.push((extension, own));
-            }
         }
     }
 

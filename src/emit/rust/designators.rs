@@ -22,7 +22,7 @@ pub enum Use {
 }
 
 impl Use {
-    fn method(self, is_scalar: bool) -> &'static str {
+    pub fn method(self, is_scalar: bool) -> &'static str {
         match (self, is_scalar) {
             (Self::Peek, false) => "peek",
             (Self::Read, false) => "at",

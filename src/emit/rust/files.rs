@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::facts::Facts;
-use super::printer::{Printer, Scope};
+use super::printer::{Form, Printer, Scope};
 use super::symbols::{Item, Symbols};
 use crate::emit::{Code, Printed};
 use crate::ir::*;
@@ -40,6 +40,7 @@ pub fn files(program: &Program, sources: &Sources, has_kernels: bool) -> Vec<Rus
             printers.insert(symbols.module(id).to_owned(), own);
         }
     }
+    print_choosers(&mut root, &mut printers);
     if !program.areas.is_empty() {
         let mut common = root.sibling(None);
         common.storage_areas();
@@ -77,6 +78,17 @@ pub fn files(program: &Program, sources: &Sources, has_kernels: bool) -> Vec<Rus
     }
     files.push(source_map(&files, sources));
     files
+}
+
+/// Each goes at the end of its type's file, once every call has been printed.
+fn print_choosers<'p>(root: &mut Printer<'p>, printers: &mut BTreeMap<String, Printer<'p>>) {
+    let all = printers.values_mut().chain([&mut *root]);
+    let choices: BTreeMap<_, _> = all.flat_map(|file| std::mem::take(&mut file.choices)).collect();
+    for (ty, choices) in &choices.into_iter().chunk_by(|((ty, _), _)| *ty) {
+        let file = printers.get_mut(root.symbols.module(root.program[ty].module));
+        let choices = choices.map(|((_, name), choice)| (name, choice)).collect_vec();
+        file.unwrap_or(root).choosers(ty, &choices);
+    }
 }
 
 fn root_file(mut root: Printer, modules: &BTreeSet<String>) -> RustFile {
@@ -277,8 +289,23 @@ impl Printer<'_> {
         self.code.close();
     }
 
+    /// A module of plain constants does without.
+    fn needs_prelude(&self) -> bool {
+        let is_plain_constant = |&id: &VarId| {
+            matches!(self.form(id), Form::Value | Form::Literal)
+                && !matches!(self.program[id].ty, Type::Complex(_))
+        };
+        let has_only_constants = self.module.map(|id| &self.program[id]).is_some_and(|module| {
+            module.kind == ModuleKind::Module
+                && module.types.is_empty()
+                && module.procedures.is_empty()
+                && module.variables.iter().all(is_plain_constant)
+        });
+        !self.code.is_empty() && !has_only_constants
+    }
+
     fn finish(self, name: &str, mut code: Code, needs_imports: bool) -> RustFile {
-        if !self.code.is_empty() {
+        if self.needs_prelude() {
             code.line("use fortlift_rt::prelude::*;");
             code.blank();
         }

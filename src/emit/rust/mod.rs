@@ -6,6 +6,7 @@
 mod allocation;
 mod arguments;
 mod assignments;
+mod bindings;
 mod branches;
 mod calls;
 mod definitions;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bindings::Choice;
 use super::facts::Facts;
 use super::symbols::{Item, Symbols, is_reserved};
 use crate::emit::{Code, Namer};
@@ -25,6 +26,8 @@ pub struct Printer<'p> {
     pub used_by_name: BTreeMap<&'p str, Item>,
     /// The items of library modules and the foreign procedures that it names.
     pub wanted: BTreeSet<Item>,
+    /// The bindings that it calls through a function of their type.
+    pub choices: BTreeMap<(TypeId, Name), Choice>,
     pub scope: Scope,
 }
 
@@ -148,7 +151,7 @@ impl<'p> Printer<'p> {
         symbols: &'p Symbols,
         module: Option<ModuleId>,
     ) -> Self {
-        let (imports, used_by_name, wanted) = Default::default();
+        let (imports, used_by_name, wanted, choices) = Default::default();
         let (code, scope) = (Code::default(), Scope::new(None));
         Self {
             program,
@@ -160,6 +163,7 @@ impl<'p> Printer<'p> {
             imports,
             used_by_name,
             wanted,
+            choices,
             scope,
         }
     }

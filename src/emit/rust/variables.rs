@@ -226,7 +226,12 @@ impl Printer<'_> {
                 None => ("pub ", self.symbols.item(Item::Variable(id)).1),
             };
             let keyword = if is_constant { "const " } else { "" };
-            self.code.line(format!("{visibility}{keyword}{name}: {ty} = {value};"));
+            let has_default = is_plain(variable.ty) && variable.shape == Shape::Scalar
+                || variable.indirection != Indirection::Direct && has_descriptor(variable);
+            let is_unset =
+                variable.initial.as_ref().is_none_or(|value| value.kind == ExprKind::Null);
+            let value = if has_default && is_unset { String::new() } else { format!(" = {value}") };
+            self.code.line(format!("{visibility}{keyword}{name}: {ty}{value};"));
         }
         if is_open {
             self.code.close();
