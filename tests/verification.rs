@@ -420,3 +420,16 @@ end
     let said = Folder::with(&[("p.cuf", source)]).fortlift("verify p.cuf").with_status(0).stdout;
     assert!(said.contains("agrees       p.cuf:18"), "{said}");
 }
+
+#[test]
+fn times_from_every_mpi_binding_are_not_compared() {
+    for module in ["mpi", "mpi_f08"] {
+        let program = format!(
+            "use {module}\nreal(8) :: start\ncall mpi_init(i)\nstart = mpi_wtime()\n\
+             print *, 'ticks', int(1d12 * (mpi_wtime() - start), 8)\ncall mpi_finalize(i)\nend\n"
+        );
+        let folder = Folder::with(&[("p.f90", &program)]);
+        let report = folder.fortlift("verify p.f90 -n 1 --format json").with_status(0).json();
+        assert_eq!(report["verdict"]["is_widened"], false, "{module}");
+    }
+}

@@ -102,7 +102,10 @@ __attribute__((weak)) int nvtxRangePushA(const char *name) { return 0; }
 __attribute__((weak)) int nvtxRangePushEx(const void *event) { return 0; }
 __attribute__((weak)) int nvtxRangePop(void) { return 0; }
 
+/* The last two are what `mpi_f08` calls, in Open MPI and in MPICH. */
 double mpi_wtime_(void) { return fortlift_seconds(); }
+double MPI_Wtime(void) { return fortlift_seconds(); }
+double mpi_wtime_f08_(void) { return fortlift_seconds(); }
 
 /* Records a variable before or after a region, as the runtime's `library::fortlift_trace` does. */
 void fortlift_trace_value(int point, int is_after, const CFI_cdesc_t *value) {
