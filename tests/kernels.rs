@@ -67,6 +67,10 @@ fn optimisations_are_explained() {
             "`total` passes from one to the other",
         ],
     );
+    assert_explains(
+        "optimise/element_tiles.f90",
+        &["runs over every (i, j) at once", "every (i, j, k)"],
+    );
     assert_explains("column/gather_flat_scatter.f90", &["its flattened subscripts become 3D ones"]);
 }
 
@@ -100,6 +104,7 @@ fn teams_give_the_answers_of_one_thread() {
     for program in [
         "acc/gang_worker_vector.f90",
         "acc/private_firstprivate.f90",
+        "optimise/element_tiles.f90",
         "column/nested_worker_vector_seq.f90",
     ] {
         let alone = in_corpus(&["run", program, "--device", "cpu"], None).with_status(0).stdout;

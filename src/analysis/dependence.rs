@@ -481,6 +481,14 @@ pub fn contiguity(program: &Program, references: &References, index: VarId) -> u
     references.gains.get_or_init(|| gains(program, references)).get(&index).copied().unwrap_or(0)
 }
 
+impl References {
+    /// Notes that consecutive values of `index` give consecutive values of `former`.
+    pub fn inherit_contiguity(&mut self, program: &Program, index: VarId, former: VarId) {
+        let gain = contiguity(program, self, former);
+        self.gains.get_mut().into_iter().for_each(|gains| _ = gains.insert(index, gain));
+    }
+}
+
 fn gains(program: &Program, references: &References) -> FxHashMap<VarId, u64> {
     let is_work_array = |reference: &&Reference| {
         reference.designator.root().is_some_and(|root| {

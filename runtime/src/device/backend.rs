@@ -51,7 +51,7 @@ pub(crate) struct Geometry {
     pub block: [u32; 3],
     pub team: u32,
     pub shared_bytes: u32,
-    /// The most threads on one multiprocessor, if they are too few to hide its latency; else 0.
+    /// The most threads that one multiprocessor need hold at once, or 0 for all that it can.
     pub crowd: u32,
 }
 

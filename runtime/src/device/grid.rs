@@ -119,7 +119,12 @@ pub(super) fn choose(
     let crowd = total(grid).div_ceil(machine.multiprocessors) * total(block);
     let is_sparse = has_loops && crowd <= SPARSE_THREADS.max(total(block));
     Geometry {
-        crowd: if is_sparse { crowd.next_power_of_two().max(256) as u32 } else { 0 },
+        crowd: match (is_sparse, kernel.is_tiled) {
+            (true, _) => crowd.next_power_of_two().max(256) as u32,
+            // Its loads mostly hit the cache, so half the threads will do.
+            (false, true) => (machine.resident_threads / machine.multiprocessors / 2) as u32,
+            (false, false) => 0,
+        },
         grid: grid.map(|extent| extent as u32),
         block: block.map(|extent| extent as u32),
         team: team as u32,

@@ -26,6 +26,7 @@ mod prefetch;
 mod printing;
 mod residence;
 mod retention;
+mod toolkit;
 mod transfer;
 
 use std::cell::{Cell, RefCell};
@@ -47,6 +48,7 @@ pub use operations::*;
 pub(crate) use pool::free_memory;
 pub(crate) use printing::flush_output;
 pub use residence::*;
+pub(crate) use toolkit::open_library;
 
 use crate::failure::{Site, fail_at};
 

@@ -1,14 +1,13 @@
 //! CUDA C++ to machine code, through NVRTC. It needs no GPU.
 
-use std::ffi::{CStr, CString, c_char};
-use std::path::PathBuf;
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::OnceLock;
-use std::{env, fs, ptr};
+use std::{fs, ptr};
 
-use cudarc::nvrtc::sys;
+use libloading::Library;
 
 use super::cache::{built_file, cache_folder};
-use super::gpu::driver_version;
+use super::toolkit::{newest_usable, open_library};
 
 /// The header that every generated `.cu` file includes.
 pub const HEADER: &str = concat!(
@@ -26,20 +25,31 @@ pub const HEADER: &str = concat!(
 const CHECK_ARCHITECTURE: u32 = 75;
 const FOR_CUDA_12: &str = "nvidia-cuda-nvrtc-cu12";
 
-/// Loads NVRTC from `FORTLIFT_NVRTC`, the cache or a CUDA toolkit, or finds it on the loader's path.
-fn load() -> Result<(), String> {
-    static LOADED: OnceLock<bool> = OnceLock::new();
-    let is_loaded = *LOADED.get_or_init(|| {
-        preload(&["libnvrtc-builtins.so", "libnvrtc.so"], Some(cache_folder().join("nvrtc")));
-        // SAFETY: NVRTC's initialisers have no preconditions.
-        unsafe { sys::is_culib_present() }
+/// NVRTC from `FORTLIFT_NVRTC`, the cache, a CUDA toolkit or the loader's path. cudarc would take
+/// whichever `libnvrtc.so` the loader finds.
+fn library() -> Result<&'static Library, String> {
+    static LOADED: OnceLock<Option<Library>> = OnceLock::new();
+    let loaded = LOADED.get_or_init(|| {
+        let versions: Vec<_> =
+            [13, 12].into_iter().filter(|major| *major <= newest_usable()).collect();
+        open_library(
+            "libnvrtc.so",
+            &versions,
+            Some("libnvrtc-builtins.so"),
+            Some(cache_folder().join("nvrtc")),
+        )
     });
-    if is_loaded { Ok(()) } else { Err(format!("NVRTC was not found: {}", remedy())) }
+    loaded.as_ref().ok_or_else(|| format!("NVRTC was not found: {}", remedy()))
 }
 
-/// A driver loads no code from a later major version of CUDA.
-fn newest_usable() -> i32 {
-    driver_version().filter(|version| *version > 0).map_or(i32::MAX, |version| version / 1000)
+/// Calls a function of NVRTC with arguments of exactly its C types, and gives its status.
+macro_rules! call {
+    ($name:ident($($argument:expr),*)) => {{
+        let function = library()?.get(stringify!($name).as_bytes()).map_err(|error| error.to_string())?;
+        let function: unsafe extern "C" fn($(call!(@any $argument)),*) -> i32 = *function;
+        function($($argument),*)
+    }};
+    (@any $argument:expr) => { _ };
 }
 
 /// How to get an NVRTC that suits the driver.
@@ -54,9 +64,6 @@ fn how_to_get(package: &str) -> String {
 /// Whether the NVRTC at hand makes code that this GPU runs.
 pub(super) fn supports(architecture: u32) -> Result<(), String> {
     let (major, _) = version()?;
-    if major > newest_usable() {
-        return Err(format!("NVRTC {major} is newer than the CUDA driver: {}", remedy()));
-    }
     if major >= 13 && architecture < CHECK_ARCHITECTURE {
         let remedy = how_to_get(FOR_CUDA_12);
         return Err(format!("NVRTC {major} has no code for this GPU, sm_{architecture}: {remedy}"));
@@ -64,43 +71,10 @@ pub(super) fn supports(architecture: u32) -> Result<(), String> {
     Ok(())
 }
 
-/// Opens CUDA libraries by their full paths, after which cudarc finds them by soname.
-pub(crate) fn preload(prefixes: &[&str], own_folder: Option<PathBuf>) {
-    let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os);
-    let toolkits = toolkits.map(PathBuf::from).chain(["/usr/local/cuda".into()]);
-    let chosen = env::var_os("FORTLIFT_NVRTC").map(PathBuf::from);
-    for folder in chosen.into_iter().chain(own_folder).chain(toolkits.map(|top| top.join("lib64")))
-    {
-        let files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
-        let is_too_new = |file: &fs::DirEntry| {
-            let major = || file.file_name().to_str()?.strip_prefix("libnvrtc.so.")?.parse().ok();
-            major().is_some_and(|major: i32| major > newest_usable())
-        };
-        if files.iter().any(is_too_new) {
-            continue;
-        }
-        let find = |prefix: &&str| {
-            let mut paths =
-                files.iter().filter(|file| file.file_name().to_string_lossy().starts_with(prefix));
-            paths.next().map(fs::DirEntry::path)
-        };
-        if let Some(paths) = prefixes.iter().map(find).collect::<Option<Vec<_>>>() {
-            // SAFETY: the initialisers of NVIDIA's libraries have no preconditions.
-            paths
-                .iter()
-                .for_each(|path| std::mem::forget(unsafe { libloading::Library::new(path) }));
-            return;
-        }
-    }
-}
-
 pub fn version() -> Result<(i32, i32), String> {
-    load()?;
     let (mut major, mut minor) = (0, 0);
     // SAFETY: both pointers are to live integers.
-    unsafe { sys::nvrtcVersion(&mut major, &mut minor) }
-        .result()
-        .map_err(|error| error.to_string())?;
+    unsafe { call!(nvrtcVersion(&raw mut major, &raw mut minor)) };
     Ok((major, minor))
 }
 
@@ -137,36 +111,34 @@ fn compile(name: &str, source: &str, options: &[String]) -> Result<Vec<u8>, Stri
     let options = options.iter().map(|option| text(option)).collect::<Result<Vec<_>, _>>()?;
     let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
     let (headers, header_names) = ([header.as_ptr()], [c"fortlift.cuh".as_ptr()]);
-    let mut program = ptr::null_mut();
-    let mut size = 0;
+    let (mut program, mut size) = (ptr::null_mut::<c_void>(), 0usize);
     // SAFETY: every string outlives the calls, and each buffer has the size that NVRTC asked for.
     unsafe {
-        sys::nvrtcCreateProgram(
-            &mut program,
-            source.as_ptr(),
+        let (text, headers, names) = (source.as_ptr(), headers.as_ptr(), header_names.as_ptr());
+        let status = match call!(nvrtcCreateProgram(
+            &raw mut program,
+            text,
             file.as_ptr(),
-            1,
-            headers.as_ptr(),
-            header_names.as_ptr(),
-        )
-        .result()
-        .map_err(|error| error.to_string())?;
-        let status = sys::nvrtcCompileProgram(program, options.len() as i32, options.as_ptr());
-        let outcome = if status.result().is_ok() {
-            sys::nvrtcGetCUBINSize(program, &mut size);
+            1i32,
+            headers,
+            names
+        )) {
+            0 => call!(nvrtcCompileProgram(program, options.len() as i32, options.as_ptr())),
+            failure => failure,
+        };
+        let outcome = if status == 0 {
+            call!(nvrtcGetCUBINSize(program, &raw mut size));
             let mut cubin = vec![0u8; size];
-            sys::nvrtcGetCUBIN(program, cubin.as_mut_ptr().cast());
+            call!(nvrtcGetCUBIN(program, cubin.as_mut_ptr()));
             Ok(cubin)
         } else {
-            sys::nvrtcGetProgramLogSize(program, &mut size);
-            let mut log = vec![0; size + 1];
-            sys::nvrtcGetProgramLog(program, log.as_mut_ptr());
-            Err(format!(
-                "NVRTC could not compile {name} ({status:?}):\n{}",
-                CStr::from_ptr(log.as_ptr()).to_string_lossy()
-            ))
+            call!(nvrtcGetProgramLogSize(program, &raw mut size));
+            let mut log: Vec<c_char> = vec![0; size + 1];
+            call!(nvrtcGetProgramLog(program, log.as_mut_ptr()));
+            let log = CStr::from_ptr(log.as_ptr()).to_string_lossy();
+            Err(format!("NVRTC could not compile {name} (status {status}):\n{log}"))
         };
-        sys::nvrtcDestroyProgram(&mut program);
+        call!(nvrtcDestroyProgram(&raw mut program));
         outcome
     }
 }

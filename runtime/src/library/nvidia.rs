@@ -12,7 +12,7 @@ pub(super) struct Nvidia {
     title: &'static str,
     /// The file's name, then the major versions to try.
     stem: &'static str,
-    versions: &'static [u8],
+    versions: &'static [i32],
     library: OnceLock<libloading::Library>,
 }
 
@@ -20,7 +20,7 @@ impl Nvidia {
     pub(super) const fn new(
         title: &'static str,
         stem: &'static str,
-        versions: &'static [u8],
+        versions: &'static [i32],
     ) -> Self {
         Self { title, stem, versions, library: OnceLock::new() }
     }
@@ -33,12 +33,7 @@ impl Nvidia {
             missing(format_args!("this program calls {}, which needs a GPU", self.title));
         }
         let library = self.library.get_or_init(|| {
-            device::nvrtc::preload(&[&format!("{}.", self.stem)], None);
-            // SAFETY: the initialisers of NVIDIA's libraries have no preconditions.
-            let found = self.versions.iter().find_map(|version| {
-                unsafe { libloading::Library::new(format!("{}.{version}", self.stem)) }.ok()
-            });
-            found.unwrap_or_else(|| {
+            device::open_library(self.stem, self.versions, None, None).unwrap_or_else(|| {
                 missing(format_args!(
                     "{} was not found: set CUDA_HOME, or add the folder of {} to LD_LIBRARY_PATH",
                     self.title, self.stem

@@ -172,13 +172,15 @@ fn traits(kernel: &Kernel) -> String {
     traits.iter().filter(|(_, holds)| *holds).fold(mapping, |text, (name, _)| text + name)
 }
 
-/// Whether a thread's own long loop reads elements that depend on its x but not on its y, as a
-/// matrix product does.
+/// Whether a kernel is small, and a thread's own loop reads elements that depend on its x but not
+/// on its y, as in a matrix product.
 fn shares_loads_along_y(body: &[Stmt]) -> bool {
-    let (mut x, mut y, mut shares) = (None, None, false);
+    const MOST_STATEMENTS: usize = 16;
+    let (mut x, mut y, mut shares, mut statements) = (None, None, false, 0);
     // Any of these may have come from y.
     let mut computed = Variables::default();
     walk_statements(body, &mut |statement| {
+        statements += 1;
         if let StmtKind::Assign { target, .. } = &statement.kind {
             computed.extend(target.whole());
         }
@@ -200,5 +202,5 @@ fn shares_loads_along_y(body: &[Stmt]) -> bool {
             _ => {}
         }
     });
-    shares
+    shares && statements <= MOST_STATEMENTS
 }

@@ -72,7 +72,8 @@ fn is_lanes(statement: &Stmt) -> bool {
 impl Offloader<'_> {
     /// `body` is one parallel loop.
     pub(super) fn map_loops(&mut self, body: &mut Block) -> Plan {
-        let references = References::of(self.uses(), body);
+        let mut references = References::of(self.uses(), body);
+        self.coalesce_tiles(body, &mut references, false);
         let Some((top, _)) = rewrite::counted(&body[0]) else {
             unreachable!("a nest starts with a loop")
         };

@@ -9,6 +9,7 @@ mod allocatables;
 mod binding;
 mod chevron;
 mod classify;
+mod coalesce;
 mod columns;
 mod estimates;
 mod flatten;

@@ -204,7 +204,7 @@ contains
     type(cudaDeviceProp), intent(out) :: prop
     integer, intent(in) :: device
     if (fortlift_elsewhere() == 1) then
-      prop = cudaDeviceProp(name='another', totalGlobalMem=3*2_8**33, sharedMemPerBlockOptin=232448, &
+      prop = cudaDeviceProp(name='another', totalGlobalMem=25396838400_8, sharedMemPerBlockOptin=232448, &
         sharedMemPerMultiprocessor=233472, major=9, minor=1, multiProcessorCount=6, maxThreadsPerMultiProcessor=1536, &
         maxBlocksPerMultiProcessor=16, clockRate=1700000, memoryClockRate=2600000, memoryBusWidth=512, &
         l2CacheSize=2**25, asyncEngineCount=3, ECCEnabled=1, cooperativeLaunch=0, managedMemory=0, concurrentManagedAccess=0, &
