@@ -1,4 +1,4 @@
-//! Lines translated per second on one core, stage by stage, for programs that grow in four ways.
+//! Lines translated per second on one core, stage by stage, for programs that grow in six ways.
 //!
 //! `cargo bench --bench translate [-- SHAPE LINES]`. Time is linear if a shape's rate holds as it
 //! grows.
@@ -12,8 +12,14 @@ use fortlift::transform::{normalize, offload};
 /// Writes a program of about this many lines.
 type Shape = fn(usize) -> String;
 
-const SHAPES: [(&str, Shape); 4] =
-    [("modules", modules), ("routine", long_routine), ("calls", call_chain), ("legacy", legacy)];
+const SHAPES: [(&str, Shape); 6] = [
+    ("modules", modules),
+    ("routine", long_routine),
+    ("calls", call_chain),
+    ("legacy", legacy),
+    ("regions", many_regions),
+    ("kernel", long_kernel),
+];
 
 const PHYSICS: &str = "
   type state_@
@@ -140,12 +146,42 @@ fn legacy(lines: usize) -> String {
     format!("{text}program old\nreal x(3)\nx = 1\n{calls}end\n")
 }
 
+/// One time loop of nothing but small compute regions, each with an array of its own.
+fn many_regions(lines: usize) -> String {
+    let (mut declarations, mut regions) = (String::new(), String::new());
+    for n in 1..=lines / 5 {
+        let before = n - 1;
+        writeln!(declarations, "real :: a{n}(100)").unwrap();
+        writeln!(
+            regions,
+            "!$acc parallel loop\ndo i = 2, 99\n  a{n}(i) = a{n}(i) + 0.5 * (a{before}(i - 1) + a{before}(i + 1))\nend do"
+        )
+        .unwrap();
+    }
+    format!(
+        "program steps\nreal :: a0(100) = 1\n{declarations}do n = 1, 10\n{regions}end do\nend\n"
+    )
+}
+
+/// One loop whose independence must be proved, with many scalars and elements.
+fn long_kernel(lines: usize) -> String {
+    let (count, mut body) = (lines / 2, String::new());
+    for n in 1..=count {
+        writeln!(body, "t{n} = t{} * b(i, {n})\nif (t{n} > 0) a(i, {n}) = t{n}", n - 1).unwrap();
+    }
+    format!(
+        "program long\nreal :: a(9, {count}), b(9, {count})\n!$acc kernels loop\ndo i = 1, 9\nt0 = 1\n{body}end do\nprint *, a\nend\n"
+    )
+}
+
 fn measure(name: &str, source: String) {
     let lines = source.lines().count();
     let inputs =
         [Input { path: format!("{name}.f90"), text: source.into(), options: Default::default() }];
     let (mut session, mut marks) = (Session::default(), vec![Instant::now()]);
-    let files = session.parse(&inputs, &|_| None).expect("the program parses");
+    let mut files = session.parse(&inputs, &|_| None).expect("the program parses");
+    // As `translate` does.
+    files.iter_mut().for_each(|file| file.lines = Vec::new());
     marks.push(Instant::now());
     let mut program = session.analyse(&files, &Default::default()).expect("the program is valid");
     drop(files);

@@ -344,3 +344,12 @@ contains
 end subroutine",
     );
 }
+
+/// Asking each level what the levels inside it write would double the work at every one.
+#[test]
+fn associations_nest_deeply_around_a_region() {
+    let opening = (1..=60).map(|n| format!("associate (a{n} => a{})\n", n - 1)).join("");
+    let region = "!$acc parallel loop\ndo i = 1, 9\na60(i) = i\nend do\n";
+    let nest = format!("{opening}{region}{}", "end associate\n".repeat(60));
+    check("a.f90", &format!("real :: a0(9)\ndo n = 1, 2\n{nest}end do\nend"));
+}

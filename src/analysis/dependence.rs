@@ -24,6 +24,9 @@ impl Affine {
 
     /// `a - b`, if that is a constant.
     pub fn distance(program: &Program, a: &Expr, b: &Expr) -> Option<i64> {
+        if a.is_leaf() && a.kind == b.kind {
+            return Some(0);
+        }
         let mut sum = Sum::of(program, a);
         sum.add(program, b, -1);
         sum.terms.is_empty().then_some(sum.constant)
@@ -147,7 +150,10 @@ impl References {
         let mut stores = Stores::default();
         walk_statements(block, &mut |statement| {
             uses.in_statement(statement, &mut |designator, access| {
-                if uses.usage(access) == Usage::Written || uses.writes_through(designator, access) {
+                if access != Access::Read
+                    && (uses.usage(access) == Usage::Written
+                        || uses.writes_through(designator, access))
+                {
                     designator
                         .root()
                         .into_iter()
@@ -292,6 +298,13 @@ impl Carrier<'_> {
         if a.is_open || b.is_open {
             return Distance::Unknown;
         }
+        if let (ExprKind::Element(array, ours), ExprKind::Element(same, theirs)) =
+            (&a.designator.kind, &b.designator.kind)
+            && array.is_leaf()
+            && array.kind == same.kind
+        {
+            return self.along_all(Distance::Unknown, ours.iter().zip(theirs));
+        }
         let (ours, theirs) = (subscripts(&a.designator), subscripts(&b.designator));
         let is_pointer = |part: &(Option<VarId>, _)| {
             part.0.is_some_and(|whole| self.program[whole].indirection == Indirection::Pointer)
@@ -320,22 +333,34 @@ impl Carrier<'_> {
                 }
                 continue;
             }
-            for (first, second) in
-                own.1.iter().zip(&other.1).filter_map(|(first, second)| first.zip(*second))
-            {
-                match (self.along(first, second), result) {
-                    (Distance::Never, _) => return Distance::Never,
-                    (Distance::Exactly(new), Distance::Exactly(old)) if new != old => {
-                        return Distance::Never;
-                    }
-                    (Distance::Unknown, _) => {}
-                    (exact, _) => result = exact,
-                }
+            let pairs = own.1.iter().zip(&other.1).filter_map(|(first, second)| first.zip(*second));
+            result = self.along_all(result, pairs);
+            if result == Distance::Never {
+                return result;
             }
         }
         let ends_early = ours.len() != theirs.len()
             && [a, b].iter().any(|one| goes_through_pointer(self.program, &one.designator));
         if ends_early { Distance::Unknown } else { result }
+    }
+
+    /// Narrows what is `known` of a distance by pairs of subscripts.
+    fn along_all<'e>(
+        &self,
+        mut known: Distance,
+        pairs: impl Iterator<Item = (&'e Expr, &'e Expr)>,
+    ) -> Distance {
+        for (first, second) in pairs {
+            match (self.along(first, second), known) {
+                (Distance::Never, _) => return Distance::Never,
+                (Distance::Exactly(new), Distance::Exactly(old)) if new != old => {
+                    return Distance::Never;
+                }
+                (Distance::Unknown, _) => {}
+                (exact, _) => known = exact,
+            }
+        }
+        known
     }
 
     fn varies(&self, expr: &Expr) -> bool {
@@ -352,6 +377,11 @@ impl Carrier<'_> {
 
     fn along(&self, first: &Expr, second: &Expr) -> Distance {
         let (program, index) = (self.program, self.range.index);
+        if let (ExprKind::Variable(ours), ExprKind::Variable(theirs)) = (&first.kind, &second.kind)
+            && ours == theirs
+        {
+            return if *ours == index { Distance::Exactly(0) } else { Distance::Unknown };
+        }
         let form = Sum::of(program, first);
         let is_simple = |(term, _): &(&Expr, i64)| {
             term.kind == ExprKind::Variable(index) || !term.mentions(index) && !self.varies(term)

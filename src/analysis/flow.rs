@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Uses;
+use super::recent::Recent;
 use crate::ir::*;
 
 pub type Variables = FxHashSet<VarId>;
@@ -66,6 +67,8 @@ pub(super) struct Walk<'a> {
     /// What is certainly set here, as a set and in order.
     defined: Variables,
     trail: Vec<VarId>,
+    /// Variables that are defined or exposed already, so that reading them changes nothing.
+    settled: Recent,
     /// The labelled blocks around here: the trail's length at their start, and the paths that jump
     /// to their end.
     open: Vec<(LabelId, usize, Gained)>,
@@ -79,7 +82,15 @@ impl<'a> Walk<'a> {
         let set = || Variables::with_capacity_and_hasher(USUAL_VARIABLES, Default::default());
         let flow = Flow { exposed: set(), ..Flow::default() };
         let trail = Vec::with_capacity(USUAL_VARIABLES);
-        Self { uses, flow, is_reached: true, defined: set(), trail, open: Vec::new() }
+        Self {
+            uses,
+            flow,
+            is_reached: true,
+            defined: set(),
+            trail,
+            settled: Recent::new(),
+            open: Vec::new(),
+        }
     }
 
     /// Tells of each variable whether a statement may read its value, or else replaces it. Says
@@ -91,6 +102,7 @@ impl<'a> Walk<'a> {
             self.trail.iter().filter(|one| self.is_reached && !flow.exposed.contains(one));
         replaced.for_each(|&variable| note(variable, false));
         flow.exposed.drain().for_each(|variable| note(variable, true));
+        self.settled = Recent::new();
         flow.exposed.shrink_to(USUAL_VARIABLES);
         self.go_back(0);
         self.flow.exposed = std::mem::take(&mut flow.exposed);
@@ -105,7 +117,10 @@ impl<'a> Walk<'a> {
 
     /// Returns to the point at which the trail had this length.
     fn go_back(&mut self, start: usize) {
-        self.trail.drain(start..).for_each(|variable| _ = self.defined.remove(&variable));
+        for variable in self.trail.drain(start..) {
+            self.defined.remove(&variable);
+            self.settled.remove(variable);
+        }
         self.is_reached = true;
     }
 
@@ -162,7 +177,7 @@ impl<'a> Walk<'a> {
             };
             if is_output && designator.parent().is_none() && designator.rank == 0 {
                 self.trail.push(root);
-            } else if !defined.contains(&root) {
+            } else if self.settled.insert(root) && !defined.contains(&root) {
                 self.flow.exposed.insert(root);
             }
         };
@@ -188,8 +203,11 @@ impl<'a> Walk<'a> {
             self.flow.exposed.extend(members.iter().filter(|member| !defined.contains(member)));
         }
         // What it sets counts only after all that it reads.
-        let is_known = |variable: &mut VarId| !self.defined.insert(*variable);
-        self.trail.extract_if(start.., is_known).for_each(drop);
+        for at in (start..self.trail.len()).rev() {
+            if !self.defined.insert(self.trail[at]) {
+                self.trail.swap_remove(at);
+            }
+        }
     }
 
     fn statement(&mut self, statement: &Stmt) {
@@ -224,6 +242,7 @@ impl<'a> Walk<'a> {
                 for variable in variables {
                     self.flow.exposed.remove(variable);
                     self.defined.remove(variable);
+                    self.settled.remove(*variable);
                 }
                 gained.retain(|variable| self.defined.contains(variable));
                 self.trail.append(&mut gained);

@@ -6,6 +6,7 @@ mod dependence;
 mod effects;
 mod flow;
 mod live;
+mod recent;
 mod storage;
 mod uses;
 

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::recent::Recent;
 use super::{USUAL_VARIABLES, Variables};
 use crate::ir::*;
 
@@ -241,9 +242,18 @@ impl<'a> Uses<'a> {
     fn data(&self, block: &[Stmt]) -> Footprint {
         let variables = Usages::with_capacity_and_hasher(USUAL_VARIABLES, FxBuildHasher);
         let mut footprint = Footprint { variables, ..Footprint::default() };
+        let mut read = Recent::new();
         walk_statements(block, &mut |statement| {
             self.in_statement(statement, &mut |designator, access| {
-                self.note(&mut footprint, designator, access)
+                let array = if let ExprKind::Element(array, _) = &designator.kind {
+                    array
+                } else {
+                    designator
+                };
+                match array.kind {
+                    ExprKind::Variable(root) if access == Access::Read && !read.insert(root) => {}
+                    _ => self.note(&mut footprint, designator, access),
+                }
             });
             if let StmtKind::Loop(looped) = &statement.kind
                 && let LoopControl::Counted(range) = &looped.control

@@ -78,7 +78,7 @@ impl Code {
     /// `header {`, and a deeper level.
     pub fn open(&mut self, header: impl AsRef<str>) {
         let header = header.as_ref();
-        self.line(if header.is_empty() { "{".to_owned() } else { format!("{header} {{") });
+        self.line(if header.is_empty() { "{".to_owned() } else { [header, " {"].concat() });
         self.depth += 1;
     }
 
@@ -97,7 +97,7 @@ impl Code {
     pub fn close_with(&mut self, suffix: &str) {
         self.end_comments();
         self.depth -= 1;
-        self.line(format!("}}{suffix}"));
+        self.line(["}", suffix].concat());
     }
 
     /// Where the next line will be, for `prefix`.
@@ -137,7 +137,8 @@ impl Code {
     /// `indent` is the number of spaces for each level.
     pub fn finish(mut self, indent: usize) -> Printed {
         self.end_comments();
-        let (mut text, mut origins) = (String::new(), Vec::<(u32, Span)>::new());
+        let room = self.lines.iter().map(|line| line.depth * indent + line.text.len() + 1).sum();
+        let (mut text, mut origins) = (String::with_capacity(room), Vec::<(u32, Span)>::new());
         let (mut number, mut is_blank_due, mut is_at_start) = (1, false, true);
         for line in &self.lines {
             if line.is_blank() {

@@ -225,7 +225,16 @@ impl Sum {
     fn of(left: Expr, right: Expr, factor: i64) -> Expr {
         let (left, right) = widened(left, right);
         let ty = left.ty;
-        let mut sum = Self { terms: Vec::new(), constant: 0 };
+        // Most index arithmetic is on literals, or leaves a name as it is.
+        match (&left.kind, &right.kind, factor) {
+            (&ExprKind::Integer(a), &ExprKind::Integer(b), _) => {
+                return Expr::integer_of(a.wrapping_add(b.wrapping_mul(factor)), ty);
+            }
+            (ExprKind::Variable(_), ExprKind::Integer(0), _) => return left,
+            (ExprKind::Integer(0), ExprKind::Variable(_), 1) => return right,
+            _ => {}
+        }
+        let mut sum = Self { terms: Vec::with_capacity(4), constant: 0 };
         sum.add(left, 1);
         sum.add(right, factor);
         sum.into_expr(ty)

@@ -43,6 +43,13 @@ impl Line {
 
     /// Where `text[start..end]` was written, as far as it is on one physical line.
     pub fn span(&self, start: usize, end: usize) -> Span {
+        if let [Piece { offset: 0, origin, verbatim: true }] = self.pieces[..]
+            && start < end
+            && end <= origin.length.into()
+        {
+            let before = usize::from(origin.column) - 1;
+            return Span::of(origin.file, origin.line, before + start, before + end);
+        }
         let index = self.pieces.partition_point(|piece| piece.offset <= start).saturating_sub(1);
         let Some(first) = self.pieces.get(index) else { return Span::default() };
         let Span { file, line, .. } = first.origin;
