@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::time::Instant;
 
 use fortlift::pipeline::{Input, Session, on_deep_stacks};
-use fortlift::transform::{normalize, offload};
+use fortlift::transform::{export, normalize, offload};
 
 /// Writes a program of about this many lines.
 type Shape = fn(usize) -> String;
@@ -185,6 +185,7 @@ fn measure(name: &str, source: String) {
     marks.push(Instant::now());
     let mut program = session.analyse(&files, &Default::default()).expect("the program is valid");
     drop(files);
+    export::run(&mut program);
     for stage in [normalize::run, offload::run] {
         marks.push(Instant::now());
         assert_eq!(stage(&mut program), []);
