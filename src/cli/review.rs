@@ -1,5 +1,6 @@
 //! `review`
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -11,8 +12,9 @@ use itertools::Itertools;
 use super::flags::SourceFlags;
 use super::translate::{fortran_of, obstacle, output_of};
 use super::{Outcome, counted};
+use crate::emit::GeneratedFile;
 use crate::project::output::Change;
-use crate::project::{Job, Status, skeleton};
+use crate::project::{Job, Status, Translation, skeleton};
 
 /// Show each change to the Fortran with what it changes in the project, to accept or reject.
 #[derive(Args)]
@@ -47,6 +49,18 @@ fn is_support(change: &Change) -> bool {
         || ["src/source_map.rs", "kernels/fortlift.cuh"].contains(&&*change.path)
 }
 
+/// For each generated file, the first of the `edited` sources, which are sorted, that it translates.
+fn causes<'a>(translation: &Translation, edited: &[&'a String]) -> HashMap<String, &'a String> {
+    let cause = |file: GeneratedFile| {
+        let sources = file.origins.iter().map(|(_, span)| span.file).dedup();
+        let paths = sources.map(|source| translation.session.sources.path(source));
+        let first =
+            paths.filter_map(|path| edited.binary_search_by(|one| one.as_str().cmp(path)).ok());
+        Some((file.path, edited[first.min()?]))
+    };
+    translation.files().into_iter().filter_map(cause).collect()
+}
+
 /// The questions and the diffs go to stderr, so that stdout holds only the result.
 fn ask(question: &str) -> Result<bool> {
     eprint!("{question} [y/N] ");
@@ -70,27 +84,21 @@ impl Review {
         let changes = output.changes(skeleton::project(&job, &translation)?)?;
         let obstacles: Vec<_> =
             changes.iter().filter_map(|change| obstacle(change, &output.folder)).collect();
-        let (support, mut own): (Vec<_>, Vec<_>) = changes.into_iter().partition(is_support);
+        let (support, own): (Vec<_>, Vec<_>) = changes.into_iter().partition(is_support);
 
-        let files = translation.files();
-        let comes_from = |change: &Change, path: &str| {
-            let mut origins =
-                files.iter().filter(|file| file.path == change.path).flat_map(|file| &file.origins);
-            origins.any(|(_, span)| translation.session.sources.path(span.file) == path)
-        };
         let edited: Vec<&String> = before
             .keys()
             .merge(after.keys())
             .dedup()
             .filter(|path| before.get(*path) != after.get(*path))
             .collect();
-        let mut groups = Vec::new();
-        for path in edited {
-            let caused: Vec<Change> =
-                own.extract_if(.., |change| comes_from(change, path)).collect();
-            groups.push((diff(path, before.get(path), after.get(path)), caused));
-        }
-        groups.push((String::new(), own));
+        let causes = if own.is_empty() { HashMap::new() } else { causes(&translation, &edited) };
+        let mut caused =
+            own.into_iter().into_group_map_by(|change| causes.get(&change.path).copied());
+        let groups = edited.iter().copied().map(Some).chain([None]).map(|cause| {
+            let shown = cause.map(|path| diff(path, before.get(path), after.get(path)));
+            (shown.unwrap_or_default(), caused.remove(&cause).unwrap_or_default())
+        });
 
         let (mut text, mut accepted, mut rejected) = (String::new(), Vec::new(), Vec::new());
         for (mut shown, caused) in groups {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
 use super::inputs::{copy_inputs, reads_stdin};
 use super::queues::missing_waits;
@@ -96,9 +97,9 @@ impl Staging {
                 session.sources.text(file).to_str_lossy().into_owned(),
             )
         };
-        let is_users = |&file: &_| {
-            session.sources.included_at(file).is_some() || trees.iter().any(|tree| tree.id == file)
-        };
+        let roots: FxHashSet<_> = trees.iter().map(|tree| tree.id).collect();
+        let is_users =
+            |&file: &_| session.sources.included_at(file).is_some() || roots.contains(&file);
         let fortran: BTreeMap<_, _> = session.sources.files().filter(is_users).map(text).collect();
 
         let mut traced = None;

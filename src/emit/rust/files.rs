@@ -196,6 +196,8 @@ impl Printer<'_> {
     fn bridges(&mut self, wanted: &BTreeSet<Item>) {
         self.code.line("use fortlift_rt::bridge::{self, Address};");
         self.code.blank();
+        let exports = self.program.exports.iter().rev();
+        let symbols: BTreeMap<_, _> = exports.map(|(id, symbol)| (*id, symbol)).collect();
         for &item in wanted.iter().filter(|item| item.is_bridge(self.program)) {
             match item {
                 Item::Adapter(id) => {
@@ -204,7 +206,7 @@ impl Printer<'_> {
                         self.import_bridge(id);
                     }
                 }
-                Item::Export(id) => self.export_bridge(id),
+                Item::Export(id) => self.export_bridge(id, symbols.get(&id).copied()),
                 Item::Procedure(id) => self.import_bridge(id),
                 Item::Variable(_) | Item::Type(_) => {}
             }

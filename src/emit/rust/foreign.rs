@@ -209,8 +209,8 @@ impl Printer<'_> {
         self.code.blank();
     }
 
-    /// A translated procedure, as gfortran or C would call it.
-    pub fn export_bridge(&mut self, id: ProcId) {
+    /// A translated procedure, as gfortran or C would call it. A callback has no `symbol`.
+    pub fn export_bridge(&mut self, id: ProcId, symbol: Option<&Name>) {
         let (procedure, name) = (&self.program[id], self.symbols.item(Item::Export(id)).1);
         if let ProcedureKind::Foreign(symbol) = &procedure.kind {
             self.code.open("unsafe extern \"C\"");
@@ -219,12 +219,6 @@ impl Printer<'_> {
             self.code.close();
             return self.code.blank();
         }
-        let symbol = self
-            .program
-            .exports
-            .iter()
-            .find(|(exported, _)| *exported == id)
-            .map(|(_, symbol)| symbol);
         let is_c = symbol.is_some_and(|symbol| is_c_symbol(symbol));
         debug_assert!(bridge_obstacle(self.program, id).is_none());
         self.scope = Scope::new(None);
