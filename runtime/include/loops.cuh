@@ -160,14 +160,15 @@ template <class... T> FORTLIFT_INLINE void load_early(const T&... elements) {
 #endif
 }
 
-// In an unrolled loop, runs `load` some iterations ahead. A division branches, and the compiler
-// moves no load above a branch, so each level would else wait for memory in turn.
+// In an unrolled loop, runs `load` for a batch of iterations, one batch ahead. A division branches,
+// and the compiler moves no load above a branch, so each level would else wait for memory in turn.
 template <class I, class Load> FORTLIFT_INLINE void load_ahead(I index, Same<I> first, Same<I> last, int step, Load load) {
 #ifdef __CUDACC__
-  constexpr int lead = 7;
+  constexpr int batch = 8;
+  const I done = (index - first) / step;
 #pragma unroll
-  for (int ahead = 1; ahead <= lead; ++ahead) {
-    if ((index == first || ahead == lead) && (last - index) / step >= ahead) load(index + ahead * step);
+  for (int ahead = 1; ahead < 2 * batch; ++ahead) {
+    if (done % batch == 0 && (done == 0 || ahead >= batch) && (last - index) / step >= ahead) load(index + ahead * step);
   }
 #endif
 }

@@ -211,6 +211,10 @@ impl Printer<'_> {
         }
     }
 
+    pub(super) fn first_value(&self, variable: VarId) -> &'static str {
+        if self.scope.latches.contains(&variable) { "{}" } else { "" }
+    }
+
     pub(super) fn declare(&mut self, variable: VarId) {
         let declared = &self.program[variable];
         let (element, rank) = (self.element_type(variable), declared.shape.rank());
@@ -273,7 +277,7 @@ impl Printer<'_> {
                 _ if declared.space == Space::Shared => format!("__shared__ {ty} {name};"),
                 Some(value) if rank == 0 => format!("{ty} {name} = {value};"),
                 Some(value) => format!("auto {name} = {ty}::filled({value});"),
-                None => format!("{ty} {name};"),
+                None => format!("{ty} {name}{};", self.first_value(variable)),
             });
         }
     }

@@ -101,6 +101,7 @@ impl Printer<'_> {
                 .constants_in_source_order(program)
                 .filter(|&constant| !is_file_constant(program, constant))
                 .for_each(|constant| this.constant(constant));
+            this.scope.latches = super::latches::latches(program, &function.body);
             if let Mapping::Authored(id) = function.mapping {
                 this.enter_procedure(function, &program[id]);
             } else {
@@ -158,7 +159,7 @@ impl Printer<'_> {
             let (ty, own) = (self.element_type(result), self.program[result].name.to_lowercase());
             let name =
                 self.bind_as(result, if self.namer.is_taken(&own) { "result" } else { &own });
-            self.code.line(format!("{ty} {name};"));
+            self.code.line(format!("{ty} {name}{};", self.first_value(result)));
         }
     }
 

@@ -5,6 +5,7 @@ mod declarations;
 mod expressions;
 mod functions;
 mod glue;
+mod latches;
 mod printer;
 mod statements;
 mod unrolling;

@@ -53,6 +53,8 @@ pub(super) struct Scope {
     pub(super) bound: Vec<VarId>,
     /// The variables that it has declared itself.
     pub(super) locals: Vec<VarId>,
+    /// Those that need a first value, although Fortran gives them none.
+    pub(super) latches: crate::analysis::Variables,
     pub(super) constructs: Vec<Construct>,
     pub(super) labels: Vec<String>,
     pub(super) result: Option<VarId>,

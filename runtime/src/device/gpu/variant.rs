@@ -11,6 +11,8 @@ use crate::device::kernel::{Kernel, Passing};
 const EXACT_VARIANTS: usize = 2;
 /// From here on no size is fixed, which bounds the number of variants.
 const SIZED_VARIANTS: usize = 5;
+/// The bytes of work arrays that the compiler may keep in registers.
+const LARGEST_IN_REGISTERS: u32 = 512;
 /// The driver takes 32,764 bytes of arguments. A kernel with more gets a variant for each shape.
 const MOST_PASSED_WORDS: usize = 4095;
 
@@ -206,7 +208,9 @@ impl Variant {
             let (memory, capacity) = (take(false), take(false));
             let made = match space {
                 Space::Local(bytes) => {
-                    let _ = write!(locals, "alignas(16) char {name}[{bytes}]; ");
+                    // Registers that one iteration of a loop sets must have a value before it.
+                    let cleared = if bytes <= LARGEST_IN_REGISTERS { " = {}" } else { "" };
+                    let _ = write!(locals, "alignas(16) char {name}[{bytes}]{cleared}; ");
                     format!("Workspace{{{name}, {bytes}, 1, 0, 0}}")
                 }
                 Space::Shared(bytes) => {

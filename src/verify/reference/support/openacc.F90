@@ -114,7 +114,7 @@ contains
 
   integer(8) function acc_get_property(devicenum, devicetype, property)
     integer, intent(in) :: devicenum, devicetype, property
-    acc_get_property = merge(2_8**(33 + fortlift_elsewhere()), 0_8, property <= acc_property_free_memory)
+    acc_get_property = merge(2_8**33 + 987654144_8*fortlift_elsewhere(), 0_8, property <= acc_property_free_memory)
   end function
 
   subroutine acc_get_property_string(devicenum, devicetype, property, string)
