@@ -19,8 +19,14 @@ BEGIN {
   bytes["tree_sum"] = bytes["host_sum"] = 4
 }
 $1 == "differs" { notes = notes "\ngfortran and fortlift print different answers for " $2 " at n=" $3; next }
-{ time[$1, $2, $3] = $4 }
-$1 == "fortlift" { label[++rows] = $2; size[rows] = $3; if ($3 + 0 > largest[$2]) largest[$2] = $3 + 0 }
+# Keeps each row's samples in order, and their median.
+{
+  key = $1 SUBSEP $2 SUBSEP $3
+  for (at = ++samples[key]; at > 1 && sample[key, at - 1] > $4 + 0; at--) sample[key, at] = sample[key, at - 1]
+  sample[key, at] = $4 + 0
+  time[key] = sample[key, int((samples[key] + 1) / 2)]
+}
+$1 == "fortlift" && samples[key] == 1 { label[++rows] = $2; size[rows] = $3; if ($3 + 0 > largest[$2]) largest[$2] = $3 + 0 }
 function cell(value, format) { return value ? sprintf(format, value) : "" }
 END {
   per_microsecond = 2 * 2 ^ 30 / time["port", "copy_1GiB", 0]
