@@ -118,13 +118,15 @@ pub(super) fn choose(
     let has_loops = kernel.has_thread_loops || prefers_lanes.is_some();
     let crowd = total(grid).div_ceil(machine.multiprocessors) * total(block);
     let is_sparse = has_loops && crowd <= SPARSE_THREADS.max(total(block));
-    Geometry {
-        crowd: match (is_sparse, kernel.is_tiled) {
-            (true, _) => crowd.next_power_of_two().max(256) as u32,
+let full = machine.resident_threads / machine.multiprocessors;
+Geometry {
+        crowd: match () {
+            () if is_sparse => crowd.next_power_of_two().max(256),
             // Its loads mostly hit the cache, so half the threads will do.
-            (false, true) => (machine.resident_threads / machine.multiprocessors / 2) as u32,
-            (false, false) => 0,
-        },
+            () if kernel.is_tiled => full / 2,
+            () if kernel.is_light => full,
+            () => 0,
+        } as u32,
         grid: grid.map(|extent| extent as u32),
         block: block.map(|extent| extent as u32),
         team: team as u32,

@@ -36,7 +36,7 @@ const fn fill(name: &'static str) -> Kernel {
 const fn fold(name: &'static str) -> Kernel {
     const PARAMETERS: &[Parameter] =
         &[Parameter::array("the array", 3), Parameter::result("result")];
-    Kernel::new(&BUILTIN, name, PARAMETERS).grid(3).reduces()
+    Kernel::new(&BUILTIN, name, PARAMETERS).grid(3).reduces().light()
 }
 
 const fn copy_outside(name: &'static str) -> Kernel {
