@@ -118,8 +118,8 @@ pub(super) fn choose(
     let has_loops = kernel.has_thread_loops || prefers_lanes.is_some();
     let crowd = total(grid).div_ceil(machine.multiprocessors) * total(block);
     let is_sparse = has_loops && crowd <= SPARSE_THREADS.max(total(block));
-let full = machine.resident_threads / machine.multiprocessors;
-Geometry {
+    let full = machine.resident_threads / machine.multiprocessors;
+    Geometry {
         crowd: match () {
             () if is_sparse => crowd.next_power_of_two().max(256),
             // Its loads mostly hit the cache, so half the threads will do.

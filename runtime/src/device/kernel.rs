@@ -48,8 +48,8 @@ pub struct Kernel {
     pub(super) uses_addresses: bool,
     pub(super) has_thread_loops: bool,
     pub(super) is_tiled: bool,
-/// Whether it needs so few registers that it should be held to those of a full device.
-pub(super) is_light: bool,
+    /// Whether it needs so few registers that it should be held to those of a full device.
+    pub(super) is_light: bool,
     pub(super) has_workspace: bool,
     pub(super) has_team_space: bool,
     /// With the trip counts and work space that it was chosen for.
@@ -75,7 +75,7 @@ impl Kernel {
             uses_addresses: false,
             has_thread_loops: false,
             is_tiled: false,
-is_light: false,
+            is_light: false,
             has_workspace: false,
             has_team_space: false,
             last_geometry: HostThread(Cell::new(None)),
@@ -139,9 +139,11 @@ is_light: false,
         Self { has_team_space: true, ..self }
     }
 
-pub(super) const fn light(self) -> Self { Self { is_light: true, ..self } }
+    pub(super) const fn light(self) -> Self {
+        Self { is_light: true, ..self }
+    }
 
-pub(super) fn key(&'static self) -> usize {
+    pub(super) fn key(&'static self) -> usize {
         std::ptr::from_ref(self) as usize
     }
 }
