@@ -229,3 +229,19 @@ fn a_device_array_keeps_its_padding_when_a_shorter_one_is_assigned() {
     let run = Finished::from(fortlift(folder.path()).args(["run", "p.cuf"]).output().unwrap());
     assert_eq!(run.with_status(0).stdout, " 0 4 2 2 2 2 9 9\n");
 }
+
+#[test]
+fn only_arrays_that_keep_one_iterations_values_start_with_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "real :: a(200, 9), held(200), each(200)\na = 1\n!$acc parallel loop private(held, each)\n\
+                  do j = 1, 9\n!$acc loop seq\ndo k = 1, 200\nif (a(k, j) > 0) each(k) = k\n!$acc loop seq\ndo i = 1, 200\n\
+                  if (k == 1) held(i) = a(i, j)\nend do\nend do\na(1, j) = held(j) + each(j)\nend do\nprint *, a(1, 1)\nend\n";
+    std::fs::write(folder.path().join("p.f90"), source).unwrap();
+    let translate = fortlift(folder.path()).args(["translate", "p.f90", "-o", "out"]).output();
+    Finished::from(translate.unwrap()).with_status(0);
+    let kernels = std::fs::read_dir(folder.path().join("out/kernels")).unwrap();
+    let paths = kernels.map(|file| file.unwrap().path());
+    let sources = paths.filter(|path| path.extension().is_some_and(|extension| extension == "cu"));
+    let text: String = sources.map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    assert!(text.contains(" held{};") && text.contains(" each;"), "{text}");
+}

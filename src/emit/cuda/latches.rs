@@ -4,18 +4,20 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Variables, constant_count};
+use crate::analysis::{Uses, Variables, constant_count};
 use crate::ir::*;
 
-/// Larger arrays stay in memory.
+/// A larger array stays in memory, unless its subscripts plainly become constants.
 const LARGEST_IN_REGISTERS: i64 = 128;
 
 pub(super) fn latches(program: &Program, body: &[Stmt]) -> Variables {
-    let mut search = Search { program, depths: FxHashMap::default(), found: Variables::default() };
-    search.block(body, 0, 0);
-    search.found.retain(|&variable| {
-        constant_count(program, variable).is_none_or(|count| count <= LARGEST_IN_REGISTERS)
-    });
+    let mut search = Search {
+        program,
+        depths: FxHashMap::default(),
+        loops: Vec::new(),
+        found: Variables::default(),
+    };
+    search.block(body, 0);
     search.found
 }
 
@@ -23,38 +25,70 @@ struct Search<'a> {
     program: &'a Program,
     /// How many loops are around each variable's declaration.
     depths: FxHashMap<VarId, usize>,
+    /// The indices of the loops around the statement at hand.
+    loops: Vec<Option<VarId>>,
     found: Variables,
 }
 
 impl Search<'_> {
-    /// `depth` loops are around the block, and `chosen` of them around its innermost condition.
-    fn block(&mut self, block: &[Stmt], depth: usize, mut chosen: usize) {
+    /// `chosen` of the loops are around the block's innermost condition.
+    fn is_latch(&self, designator: &Expr, access: Access, chosen: usize) -> Option<VarId> {
+        let root = designator.root()?;
+        let is_small =
+            || constant_count(self.program, root).is_none_or(|count| count <= LARGEST_IN_REGISTERS);
+        let is_latch = match access {
+            Access::Write => {
+                let around =
+                    self.loops.get(self.depths.get(&root).copied().unwrap_or(0)..chosen)?;
+                let repeats =
+                    |index: &Option<VarId>| index.is_none_or(|index| !designator.mentions(index));
+                let is_computed = |part: &Expr| {
+                    part.whole().is_some_and(|own| {
+                        own != root
+                            && self.program[own].storage != Storage::Constant
+                            && !self.loops.contains(&Some(own))
+                    })
+                };
+                !around.is_empty()
+                    && (is_small()
+                        || around.iter().any(repeats)
+                            && !designator.any(&mut |part| is_computed(part)))
+            }
+            // The callee may have such a loop.
+            Access::Argument(Some(callee), position) => {
+                let dummy = *self.program[callee].dummies.get(position)?;
+                self.program[dummy].attributes.intent != Some(Intent::In) && is_small()
+            }
+            _ => false,
+        };
+        is_latch.then_some(root)
+    }
+
+    fn block(&mut self, block: &[Stmt], mut chosen: usize) {
+        let depth = self.loops.len();
         for statement in block {
             statement.operands(&mut |operand, access| {
-                operand.walk(access, &mut |expr, access| {
-                    let Some(root) = expr.root() else { return };
-                    let is_latch = match access {
-                        Access::Write => chosen > self.depths.get(&root).copied().unwrap_or(0),
-                        // The callee may have such a loop.
-                        Access::Argument(Some(callee), position) => {
-                            let dummy = self.program[callee].dummies.get(position);
-                            dummy.is_some_and(|&dummy| {
-                                self.program[dummy].attributes.intent != Some(Intent::In)
-                            })
-                        }
-                        _ => false,
-                    };
-                    self.found.extend(is_latch.then_some(root));
-                })
+                let mut whole =
+                    |expr: &Expr, access| self.found.extend(self.is_latch(expr, access, chosen));
+                Uses::designators(operand, access, &mut whole)
             });
             match &statement.kind {
-                StmtKind::Loop(looped) => self.block(&looped.body, depth + 1, chosen),
+                StmtKind::Loop(looped) => {
+                    let index = if let LoopControl::Counted(range) = &looped.control {
+                        Some(range.index)
+                    } else {
+                        None
+                    };
+                    self.loops.push(index);
+                    self.block(&looped.body, chosen);
+                    self.loops.pop();
+                }
                 StmtKind::Block { variables, body, .. } => {
                     self.depths.extend(variables.iter().map(|&variable| (variable, depth)));
-                    self.block(body, depth, chosen);
+                    self.block(body, chosen);
                 }
-                StmtKind::Associate { body, .. } => self.block(body, depth, chosen),
-                _ => statement.blocks(&mut |arm| self.block(arm, depth, depth)),
+                StmtKind::Associate { body, .. } => self.block(body, chosen),
+                _ => statement.blocks(&mut |arm| self.block(arm, depth)),
             }
             if chosen < depth && !matches!(statement.kind, StmtKind::Assign { .. }) {
                 statement.walk(&mut |inner| {
