@@ -433,3 +433,20 @@ fn times_from_every_mpi_binding_are_not_compared() {
         assert_eq!(report["verdict"]["is_widened"], false, "{module}");
     }
 }
+
+#[test]
+fn figures_of_the_gpus_memory_are_not_compared() {
+    let program = "use accel_lib
+integer :: total, free, a(9000)
+!$acc data copyout(a)
+!$acc kernels
+a = 1
+!$acc end kernels
+total = acc_get_memory() + 1
+free = acc_get_free_memory()
+!$acc end data
+print *, sum(a), total, free, total - free
+end
+";
+    Folder::with(&[("p.f90", program)]).fortlift("verify p.f90").with_status(0);
+}

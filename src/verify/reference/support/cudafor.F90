@@ -249,7 +249,7 @@ contains
 
   integer function cudaMemGetInfo(free, total)
     integer(cuda_count_kind), intent(out) :: free, total
-    total = 2_8**33*(1 + 2*fortlift_elsewhere())
+    total = 2_8**33 + 16806903808_8*fortlift_elsewhere()
     free = total/2
     cudaMemGetInfo = cudaSuccess
   end function

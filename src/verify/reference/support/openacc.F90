@@ -114,7 +114,9 @@ contains
 
   integer(8) function acc_get_property(devicenum, devicetype, property)
     integer, intent(in) :: devicenum, devicetype, property
-    acc_get_property = merge(2_8**33 + 987654144_8*fortlift_elsewhere(), 0_8, property <= acc_property_free_memory)
+    ! On the other GPU the used memory differs too, and so do the low 32 bits of each figure.
+    acc_get_property = merge(2_8**33 + (3 - property)*487654144_8*fortlift_elsewhere(), 0_8, &
+      property <= acc_property_free_memory)
   end function
 
   subroutine acc_get_property_string(devicenum, devicetype, property, string)
