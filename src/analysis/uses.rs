@@ -277,10 +277,7 @@ impl<'a> Uses<'a> {
         walk_statements(block, &mut |statement| {
             let needs = &mut footprint.needs;
             match &statement.kind {
-                StmtKind::Loop(looped) => {
-                    needs.sizes |=
-                        looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
-                }
+                StmtKind::Loop(looped) => needs.sizes |= looped.is_in_thread(),
                 StmtKind::Block { variables, .. } => {
                     variables.iter().for_each(|&variable| self.note_local(needs, variable))
                 }

@@ -100,6 +100,13 @@ pub struct Loop {
     pub directive: Option<LoopDirective>,
 }
 
+impl Loop {
+    /// Once offloading has mapped the loops: whether one thread runs all of the iterations.
+    pub fn is_in_thread(&self) -> bool {
+        self.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum LoopControl {
     Counted(Box<Range>),

@@ -89,7 +89,7 @@ impl Offloader<'_> {
         let (looped, range) = rewrite::counted(statement).filter(|(looped, range)| {
             range.step.is_none()
                 && looped.body.iter().any(is_copy)
-                && rewrite::is_in_thread(looped)
+                && looped.is_in_thread()
                 && !jumps(&looped.body)
         })?;
         let [position] = self.element_users(&looped.body, &[array]).get(&array)?[..] else {

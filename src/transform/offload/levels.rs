@@ -131,7 +131,7 @@ impl Offloader<'_> {
         let (uses, alone) = (self.uses(), std::slice::from_ref(statement));
         let is_shared = |inner: &Stmt| {
             device_statement(inner).is_some()
-                || rewrite::counted(inner).is_some_and(|(looped, _)| !rewrite::is_in_thread(looped))
+                || rewrite::counted(inner).is_some_and(|(looped, _)| !looped.is_in_thread())
         };
         let (flow, references) = (Flow::of(uses, alone), References::of(uses, alone));
         let (needs, mut outer) = (uses.needs(alone), references.all);
@@ -171,10 +171,8 @@ impl Offloader<'_> {
         let (looped, range) = rewrite::counted(inner)?;
         let direction = rewrite::direction(self.program, range)?;
         let mut is_steady = !matters.contains(&range.index)
-            && Flow::of_iteration(self.uses(), looped).exits.is_empty();
-        range.operands(&mut |bound, _| {
-            is_steady &= self.keeps_value(bound, &step.written, &step.references)
-        });
+            && Flow::of_iteration(self.uses(), looped).exits.is_empty()
+            && self.keeps_bounds(range, &step.written, &step.references);
         for variable in rewrite::declared_in(&looped.body) {
             self.program[variable]
                 .operands(&mut |bound, _| is_steady &= !bound.mentions(range.index));
@@ -194,13 +192,19 @@ impl Offloader<'_> {
         Some(Sweep { range: range.clone(), direction, label: looped.label, body })
     }
 
-    /// Whether an integer keeps its value in code that sets `written` and makes `references`.
-    pub(super) fn keeps_value(
+    /// Whether a range stays the same in code that sets `written` and makes `references`.
+    pub(super) fn keeps_bounds(
         &self,
-        value: &Expr,
+        range: &Range,
         written: &Variables,
         references: &[Reference],
     ) -> bool {
+        let mut is_steady = true;
+        range.operands(&mut |bound, _| is_steady &= self.keeps_value(bound, written, references));
+        is_steady
+    }
+
+    fn keeps_value(&self, value: &Expr, written: &Variables, references: &[Reference]) -> bool {
         let mut is_steady = rewrite::is_pure(value);
         Uses::designators(value, Access::Read, &mut |designator, access| {
             let changes = |other: &Reference| {

@@ -176,9 +176,7 @@ impl Offloader<'_> {
         let mut arrays = Variables::default();
         walk_statements(body, &mut |statement| {
             let Some((looped, range)) = rewrite::counted(statement) else { return };
-            let is_in_thread =
-                looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none());
-            if is_in_thread
+            if looped.is_in_thread()
                 && rewrite::constant_trips(self.program, range).is_some_and(|trips| trips >= 8)
             {
                 walk_branches(&looped.body, &mut |expr| {
@@ -207,7 +205,7 @@ impl Offloader<'_> {
             .for_each(|variable| self.program[variable].operands(&mut note));
         walk_statements(body, &mut |statement| {
             if let Some((looped, range)) = rewrite::counted(statement)
-                && looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
+                && looped.is_in_thread()
             {
                 range.operands(&mut note);
             }

@@ -46,11 +46,6 @@ pub(super) fn is_parallel(statement: &Stmt) -> bool {
     directive.is_some_and(|directive| directive.order == LoopOrder::Independent)
 }
 
-/// After `mapping`: whether one thread runs all of a loop's iterations.
-pub(super) fn is_in_thread(looped: &Loop) -> bool {
-    looped.directive.as_ref().is_none_or(|directive| directive.axis.is_none())
-}
-
 /// The step, if it is 1 or -1.
 pub(super) fn direction(program: &Program, range: &Range) -> Option<i64> {
     let step = range.step.as_ref().map_or(Some(1), |step| program.constant_integer(step));

@@ -48,13 +48,7 @@ impl Offloader<'_> {
             });
         }
         let changed = std::cell::LazyCell::new(|| References::of(self.uses(), block));
-        let is_steady = |range: &Range| {
-            let mut is_steady = true;
-            range.operands(&mut |bound, _| {
-                is_steady &= self.keeps_value(bound, &changed.varying, &changed.all)
-            });
-            is_steady
-        };
+        let is_steady = |range: &Range| self.keeps_bounds(range, &changed.varying, &changed.all);
         let window = |&array: &VarId| {
             let own = subscripts.get(&array)?;
             let rank = usize::from(self.program[array].shape.rank());
@@ -95,7 +89,7 @@ impl Offloader<'_> {
         }
         let is_possible = levels <= MOST_LEVELS
             && elements <= MOST_ELEMENTS
-            && rewrite::is_in_thread(looped)
+            && looped.is_in_thread()
             && uses.iter().all(exists)
             && (uses.iter().all(|(at, _)| at.is_eq()) || is_steady(range))
             && !jumps(&looped.body);

@@ -93,7 +93,9 @@ impl<'a> Finder<'a> {
                 text.split(|&byte| !is_name_byte(byte))
                     .any(|word| word.ends_with_str(self.program[variable].name.to_lowercase()))
             };
-            let written = if is_apart && !is_pure { self.written(region) } else { Vec::new() };
+            let callees = self.callees(std::slice::from_ref(region));
+            let written =
+                if is_apart && !is_pure { self.written(region, &callees) } else { Vec::new() };
             let traceable = |target: &Expr| {
                 let root = target.root()?;
                 let (name, (element, mut guards)) = self.describe(target)?;
@@ -130,8 +132,9 @@ impl<'a> Finder<'a> {
                 last_line: lines[lines.len() - 1].last_part().line,
                 kernel: kernel.map(|span| Position::of(span, self.sources)),
                 is_order_dependent: self.is_order_dependent(std::slice::from_ref(region))
-                    || (self.callees(std::slice::from_ref(region)).into_iter())
-                        .any(|callee| self.is_order_dependent(&self.program[callee].body)),
+                    || callees
+                        .iter()
+                        .any(|&callee| self.is_order_dependent(&self.program[callee].body)),
                 variables,
                 marker: (is_apart && !is_pure).then_some(self.points - 1),
             };
@@ -146,7 +149,7 @@ impl<'a> Finder<'a> {
     }
 
     /// The designators that a region writes and whose values are defined after it.
-    fn written(&self, region: &Stmt) -> Vec<Expr> {
+    fn written(&self, region: &Stmt, callees: &IndexSet<ProcId>) -> Vec<Expr> {
         let program = self.program;
         let (mut written, mut hidden) = (Vec::new(), FxHashSet::default());
         region.walk(&mut |stmt| {
@@ -197,7 +200,7 @@ impl<'a> Finder<'a> {
             );
         }
         region.walk(&mut |stmt| written.extend(self.shared_targets(stmt)));
-        for callee in self.callees(std::slice::from_ref(region)) {
+        for &callee in callees {
             let is_global = |target: &Expr| {
                 target.root().is_some_and(|root| matches!(program[root].owner, Owner::Module(_)))
             };
